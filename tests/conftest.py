@@ -1,0 +1,47 @@
+import io
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+os.environ["MPLBACKEND"] = "Agg"
+REPO = Path(__file__).parent.parent
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    "A cache folder of the tests' own, so that they neither read nor fill the user's."
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VISIONCLT_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    "The folder of real photos beside the checkout."
+    folder = REPO.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs real photos in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cli():
+    "Run the command line in this process: `status, stdout, stderr = cli('evaluate', run, '--json')`."
+    from visionclt.cli import main
+
+    def run(*arguments):
+        with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+            status = main([str(argument) for argument in arguments])
+        return Outcome(status, stdout.getvalue(), stderr.getvalue())
+
+    return run
