@@ -8,7 +8,6 @@ __all__ = ['BUNDLED', 'Bundled', 'bundled_photo', 'bundled_photos', 'bundled_gro
 # %% ../../nbs/api/data/bundled.ipynb #c2
 import csv
 import random
-import shutil
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -19,7 +18,7 @@ from filelock import FileLock
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from ..errors import InputError, unknown
-from ..files import cache_dir
+from ..files import atomic, cache_dir
 
 # %% ../../nbs/api/data/bundled.ipynb #c4
 class Bundled(NamedTuple):
@@ -67,10 +66,8 @@ def _cached(name: str, write: Callable[[Path], None]) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
-            draft = Path(f"{folder}.partial")
-            shutil.rmtree(draft, ignore_errors=True)
-            write(draft)
-            draft.rename(folder)
+            with atomic(folder) as draft:
+                write(draft)
     return folder
 
 

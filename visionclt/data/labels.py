@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['imagenet_ids', 'imagenet_labels', 'describe', 'short_name', 'synonyms', 'match_label', 'label_map', 'model_labels',
-           'select']
+           'classes_meant', 'select']
 
 # %% ../../nbs/api/data/labels.ipynb #c2
 import re
@@ -17,7 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from .folders import wordnet_id
-from .images import Images
+from .images import Images, some
 from ..errors import InputError, unknown
 
 # %% ../../nbs/api/data/labels.ipynb #c5
@@ -148,7 +148,8 @@ def model_labels(images: Images, labels: Sequence[str], strict: bool = True) -> 
     return [mapping[label] for label in images.labels]
 
 # %% ../../nbs/api/data/labels.ipynb #c14
-def _classes_meant(name: str, classes: Sequence[str], labels: Sequence[str] | None) -> list[int]:
+def classes_meant(name: str, classes: Sequence[str], labels: Sequence[str] | None) -> list[int]:
+    "The indices of the `classes` that `name` picks."
     targets = _vocabulary(tuple(labels)).matches(name) if labels else []
     if labels and len(targets) == 1:
         vocabulary = _vocabulary(tuple(labels))
@@ -163,7 +164,7 @@ def _classes_meant(name: str, classes: Sequence[str], labels: Sequence[str] | No
 
 
 def _indices_of(name: str, images: Images, labels: Sequence[str] | None) -> list[int]:
-    classes = set(_classes_meant(name, images.classes, labels))
+    classes = set(classes_meant(name, images.classes, labels))
     indices = [index for index, label in enumerate(images.labels) if label in classes]
     return indices or [index for index, path in enumerate(images.names) if name in path.split("/")[:-1]]
 
@@ -179,6 +180,6 @@ def select(images: Images, names: str | Sequence[str], labels: Sequence[str] | N
         if not labels or not _vocabulary(tuple(labels)).matches(name):
             raise _vocabulary(tuple(dict.fromkeys([*images.classes, *(labels or [])]))).refusal(name)
     if not any(found.values()):
-        present = unknown("class", names[0], map(short_name, images.classes))
-        raise InputError(f"No image is of the class {' or '.join(map(repr, names))}. {str(present).split('. ', 1)[1]}")
+        present = [short_name(images.classes[label]) for label in sorted(set(images.labels) - {-1})]
+        raise InputError(f"No image is of the class {' or '.join(map(repr, names))}. Choose from: {some(present)}.")
     return images.subset(sorted({index for indices in found.values() for index in indices}))

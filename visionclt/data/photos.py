@@ -93,7 +93,10 @@ def _recall(photos: Sequence[Photo], stamps: dict[str, str]) -> list[Photo]:
     with suppress(sqlite3.Error, OSError), closing(_connect()) as memory:
         memory.execute("begin")
         for index, photo in enumerate(photos):
-            if row := memory.execute(query, (_key(photo.place), stamps[photo.place.file])).fetchone():
+            if (
+                row := not photo.problem
+                and memory.execute(query, (_key(photo.place), stamps[photo.place.file])).fetchone()
+            ):
                 known[index] = Photo(photo.name, photo.place, photo.label, row[0], row[1], bool(row[2]))
     return known
 
@@ -151,8 +154,8 @@ def check(photos: Sequence[Photo]) -> list[Photo]:
     "`photos` with their digests, and with a `problem` on each that cannot be read."
     stamps = {file: stamp(file) for file in {photo.place.file for photo in photos}}
     checked = _recall(photos, stamps)
-    new = [index for index, photo in enumerate(checked) if not photo.digest]
-    bar = progress(total=len(new), desc="Checking images", unit="image", delay=2, leave=False)
+    new = [index for index, photo in enumerate(checked) if not (photo.digest or photo.problem)]
+    bar = progress(total=len(new), desc="Checking images", unit="image")
     with bar, _strict_pillow(), ThreadPoolExecutor(thread_count()) as pool:
         for index in new:
             _refuse_oversized(photos[index])
