@@ -15,7 +15,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..hardware import progress
-from .method import Budget, Ranking, Settings, descend, remember, s3martcirc
+from .method import Budget, Ranking, Settings, gradient_at, remember, s3martcirc
 from .nodes import Edit, Mask, Outputs, Site
 from .study import Study
 
@@ -79,10 +79,9 @@ def _train(
     batches = study.shuffled(settings.seed)
     for step in progress(range(settings.steps), desc="training gates"):
         budget.enforce()
-        gates = sample(budget.logits.detach()).requires_grad_()
-        (gradient,) = torch.autograd.grad(study.loss(next(batches), mask(gates), settings.alpha), gates)
+        _, gradient = gradient_at(sample(budget.logits), study, next(batches), settings, step, mask)
         remember(average, budget.gates(), step)
-        descend(budget.optimiser, budget.gates() @ gradient + budget.price(gradient) * cost(budget.gates()).sum())
+        budget.step(gradient, cost)
     return Ranking(average)
 
 
@@ -96,7 +95,7 @@ def pruning(study: Study, settings: Settings) -> Ranking:
 
     def open_probability(gates: Tensor) -> Tensor:
         odds = 11 ** (2 / 3)  # sigmoid(logit − temperature · log(0.1/1.1)), in terms of sigmoid(logit)
-        return odds * gates / (1 + (odds - 1) * gates)
+        return (odds * gates / (1 + (odds - 1) * gates)).sum()
 
     return _train(study, settings, sample, study.mask, open_probability)
 
@@ -117,7 +116,7 @@ def ibcircuit(study: Study, settings: Settings) -> Ranking:
     generator = torch.Generator(study.network.device).manual_seed(settings.seed)
 
     def information(gates: Tensor) -> Tensor:
-        return -(1 - gates).log() + ((1 - gates) ** 2 + gates**2 - 1) / 2
+        return (-(1 - gates).log() + ((1 - gates) ** 2 + gates**2 - 1) / 2).sum()
 
     return _train(study, settings, torch.sigmoid, lambda gates: _Noisy(study, gates, generator), information)
 

@@ -7,7 +7,6 @@ __all__ = ['TESTS', 'behaviour', 'matched_random', 'measure']
 
 # %% ../../nbs/api/smartcirc/measures.ipynb #c2
 from collections.abc import Sequence
-from functools import cache
 
 import torch
 from jaxtyping import Bool, Int
@@ -54,7 +53,6 @@ def measure(
     circuit, is_head = study.nodes.members(chosen), study.nodes.of_kind("head")
     full = behaviour(study, None, split)
     accuracies = ["accuracy", "accuracy_open"] if study.task.choices else ["accuracy"]
-    empty = cache(lambda: behaviour(study, torch.zeros_like(circuit), split)["logit_difference"])
 
     def without(nodes: Tensor, suffix: str = "", to_zero: bool = False) -> dict[str, float]:
         masked = behaviour(study, ~nodes, split, to_zero)
@@ -69,7 +67,7 @@ def measure(
         return {
             f"accuracy_alone{suffix}": masked["accuracy"],
             f"kept_alone{suffix}": _share(difference, whole),
-            f"faithfulness_alone{suffix}": _share(difference - empty(), whole - empty()),
+            f"faithfulness_alone{suffix}": _share(difference - study.closed(split), whole - study.closed(split)),
         }
 
     def with_mlps(split: str, suffix: str = "") -> dict[str, float]:

@@ -75,9 +75,12 @@ class Study:
 
     def __init__(self, network: Network, task: Task, batch_size: int = 16) -> None:
         self.network, self.task, self.nodes, self.batch_size = network, task, network.nodes, batch_size
-        self.key = [network.fingerprint, str(network.dtype), network.device.type, task.fingerprint, batch_size]
+        self.fingerprint = (
+            f"{network.fingerprint} {network.dtype} {network.device.type} {task.fingerprint} {batch_size}"
+        )
         self._batches: dict[str, list[Batch]] = {}
         self._original: dict[Batch, Tensor] = {}
+        self._closed: dict[str, float] = {}
 
     def batches(self, split: str) -> list[Batch]:
         "A split's examples, in batches that never change."
@@ -119,13 +122,18 @@ class Study:
             self.network.logits(batch, _Watch(add))
         return torch.cat(list(totals.values())).cpu() / sum(len(batch.rows) for batch in batches)
 
+    @torch.no_grad()
+    def closed(self, split: str) -> float:
+        "The mean logit difference with every node masked."
+        if split not in self._closed:
+            mask, batches = self.mask(torch.zeros(len(self.nodes))), self.batches(split)
+            total = sum(float(self.difference(batch, mask)) * len(batch.rows) for batch in batches)
+            self._closed[split] = total / len(self.task.splits[split])
+        return self._closed[split]
+
     def mask(self, gates: Float[Tensor, " nodes"], to_zero: bool = False) -> Mask:
         "The mask with these gates, towards the corrupted means or towards zero."
         return Mask(self.nodes.split(gates.to(self.network.device)), None if to_zero else self.moments[0])
-
-    def loss(self, batch: Batch, edit: Edit, alpha: float) -> Tensor:
-        "The discovery loss of the edited network."
-        return discovery_loss(self.network.logits(batch, edit), self.original(batch), batch.answers, alpha)
 
     def among_choices(self, logits: Logits) -> Logits:
         "The logits, with outputs that the task does not offer out of the running."
