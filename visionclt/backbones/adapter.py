@@ -44,8 +44,9 @@ class Adapter:
     pooling: Pooling | AttentionPool = "cls"
     "'mean' is over the patches and 'mean_all' over all tokens. With '+', two embeddings stand side by side."
     pooled_norm: nn.Module | None = None
-    projection: nn.Linear | None = None
-    classifier: nn.Linear | None = None
+    projection: nn.Module | None = None
+    classifier: nn.Module | None = None
+    "A linear layer, as is `projection`."
     labels: Sequence[str] | None = None
     "A name for each of the classifier's rows."
     forward: Callable[[Any, Tensor], Tensor] = lambda model, pixels: model(pixels)
@@ -108,7 +109,7 @@ def _agree(ours: Tensor, theirs: Tensor) -> bool:
 def _pool(adapter: Adapter, prefix: int, tokens: int) -> Pool:
     reduce: nn.Module
     if isinstance(adapter.pooling, AttentionPool):
-        readout, reduce = list(range(tokens)), adapter.pooling
+        readout, reduce = list(range(0 if adapter.pooling.reads_prefix else prefix, tokens)), adapter.pooling
     else:
         spans = {"cls": range(1), "distillation": range(1, 2), "mean": range(prefix, tokens), "mean_all": range(tokens)}
         if set(adapter.pooling.split("+")) - set(spans):
@@ -123,7 +124,19 @@ def _head(adapter: Adapter) -> Head | None:
     if adapter.classifier is None:
         return None
     linear = read_linear(adapter.classifier)
-    return Head(linear.weight, linear.bias, adapter.labels or [f"LABEL_{row}" for row in range(len(linear.weight))])
+    return Head(linear.weight, linear.bias, _numbered(len(linear.weight)))
+
+
+def _labelled(linear: Head, labels: Sequence[str] | None) -> Head:
+    "A head with these labels. A single logit, as trained with a sigmoid, becomes the difference of two."
+    weight, bias = linear.weight.data, linear.bias.data
+    if len(weight) == 1:
+        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
+    return Head(weight, bias, labels or _numbered(len(weight)))
+
+
+def _numbered(classes: int) -> list[str]:
+    return [f"LABEL_{row}" for row in range(classes)]
 
 
 def _stem(adapter: Adapter) -> Stem:
@@ -157,5 +170,7 @@ def assemble(adapter: Adapter) -> Backbone:
         _check(backbone, adapter)
     except RuntimeError as error:
         raise Unsupported(f"its parts do not fit together ({str(error).splitlines()[0]})") from error
+    if backbone.head is not None:
+        backbone.head = _labelled(backbone.head, adapter.labels)
     backbone.fingerprint, backbone.text, backbone.revision = fingerprint(adapter.model), adapter.text, adapter.revision
     return backbone.eval().requires_grad_(False)

@@ -53,12 +53,14 @@ class TokenMeans(nn.Module):
 
 # %% ../../nbs/api/backbones/ends.ipynb #c10
 class AttentionPool(nn.Module):
-    "Attention from one `query` [heads, head_width] to the first `tokens` positions, then a residual MLP."
+    "Attention from one `query` [heads, head_width] to the tokens, then a residual MLP."
 
-    def __init__(self, query: Tensor, keys_values: Affine, out: Affine, norm: Norm, mlp: MLP) -> None:
+    def __init__(
+        self, query: Tensor, keys_values: Affine, out: Affine, norm: Norm, mlp: MLP, reads_prefix: bool = True
+    ) -> None:
         super().__init__()
         self.query, self.keys_values, self.out = constant(query), keys_values, out
-        self.norm, self.mlp = norm, mlp
+        self.norm, self.mlp, self.reads_prefix = norm, mlp, reads_prefix
 
     def forward(self, tokens: Stream, frozen: Frozen = False) -> Float[Tensor, "batch embedding"]:
         keys, values = self.keys_values(tokens).unflatten(-1, (2, *self.query.shape)).unbind(2)

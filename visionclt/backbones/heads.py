@@ -134,6 +134,7 @@ def zero_shot(backbone: "Backbone", names: Sequence[str], templates: Sequence[st
     text = backbone.text
     if text is None:
         raise InputError(f"{backbone.name} has no text tower, so it has no zero-shot head. Fit a linear probe instead.")
-    prompts = [text.encode([template.replace("{}", name) for name in names]) for template in templates]
+    words = [name.split(", ")[0].replace("_", " ") for name in names]
+    prompts = [text.encode([template.replace("{}", word) for word in words]) for template in templates]
     directions = F.normalize(torch.stack(prompts).mean(0), dim=-1)
     return Head(text.scale * directions, torch.full((len(names),), text.bias), names, True).to(backbone.device)
