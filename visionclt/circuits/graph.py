@@ -14,10 +14,10 @@ from typing import Any, Literal, NamedTuple
 import networkx as nx
 import pandas as pd
 from pydantic import TypeAdapter
-from ..files import atomic
 
 from ..errors import InputError
 from ..features.concept import Concept
+from ..files import atomic
 
 # %% ../../nbs/api/circuits/graph.ipynb #c5
 Kind = Literal["feature", "head", "neuron", "error", "input", "logit"]
@@ -82,6 +82,7 @@ class Circuit:
     details: dict[str, Any] = field(default_factory=dict)
     run: Any = field(default=None, compare=False)
     image: Any = field(default=None, compare=False)
+    examples: Any = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         self.nodes = list(self.nodes)
@@ -129,6 +130,7 @@ class Circuit:
 
     def _repr_png_(self) -> bytes:
         from visionclt.viz.circuit import draw_circuit
+
         from visionclt.viz.theme import to_png
 
         return to_png(draw_circuit(self))
