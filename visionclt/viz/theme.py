@@ -96,11 +96,14 @@ def new_figure(width: float = 6.4, height: float = 4.0, layout: str | None = "co
 
 def caption(figure: Figure, text: str) -> Figure:
     "Add a line under the figure, and under any earlier caption. `text` is drawn as it is written."
-    lines = [line for part in text.splitlines() for line in textwrap.wrap(part, int(figure.get_figwidth() * 16))]
+    size = min(13, max(8, 0.55 * figure.get_figwidth()))  # a wide figure is shown smaller
+    lines = [
+        line for part in text.splitlines() for line in textwrap.wrap(part, int(figure.get_figwidth() * 128 / size))
+    ]
     if earlier := [item for item in figure.texts if item.get_gid() == "caption"]:
-        earlier[0].set_text("\n".join([earlier[0].get_text(), *map(plain, lines)]))
+        earlier[0].set_text("\n".join([earlier[0].get_text(), *map(plain, lines)]).strip())
     else:
-        figure.text(0.01, -0.005, plain("\n".join(lines)), va="top", size=8, color=GREY, gid="caption")
+        figure.text(0.01, -0.005, plain("\n".join(lines)), va="top", size=size, color=GREY, gid="caption")
     return figure
 
 
