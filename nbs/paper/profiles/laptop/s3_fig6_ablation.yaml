@@ -1,0 +1,8 @@
+seeds: [0]
+steps: 60
+prompts: 512
+held_out: 200
+rates: [0.15, 0.3]
+shortlist: 96
+sizes: {ioi: 76, acronym: 60}
+variants: [NW, DF, IF, paper_loss, printed]
