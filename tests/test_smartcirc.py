@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from visionclt.circuits.graph import Circuit
 from visionclt.clt.testing import tiny_run
-from visionclt.commands.smartcirc import smartcirc
+from visionclt.commands.smartcirc import find_circuit
 from visionclt.errors import InputError
 from visionclt.files import read_table
 from visionclt.smartcirc.language import LanguageModel
@@ -62,7 +62,7 @@ def test_the_command_recovers_a_planted_circuit_from_prompts_of_mixed_lengths(cl
 def test_corrupted_prompts_set_the_baseline(planted, tmp_path):
     rows = [(f"a {filler}", "A", f"b {filler}") for filler in FILLERS]
     task = csv(tmp_path / "task.csv", rows, "prompt,answer,corrupted")
-    circuit = smartcirc(model=planted, task=task, out=tmp_path / "out", size=3, method="attribution_ig")
+    circuit = find_circuit(model=planted, task=task, out=tmp_path / "out", size=3, method="attribution_ig")
     assert addresses(circuit) == PLANTED and circuit.details["scores"]["accuracy_change_percent"] == -100
 
 
@@ -81,7 +81,7 @@ def test_corrupted_prompts_set_the_baseline(planted, tmp_path):
 )
 def test_bad_input_is_refused_before_anything_is_written(planted, tmp_path, rows, options, message):
     with pytest.raises(InputError, match=message):
-        smartcirc(
+        find_circuit(
             **{"model": planted, "task": csv(tmp_path / "t.csv", rows), "out": tmp_path / "out", "size": 3} | options
         )
     assert not (tmp_path / "out").exists()
@@ -90,7 +90,7 @@ def test_bad_input_is_refused_before_anything_is_written(planted, tmp_path, rows
 def test_a_checkpoint_without_its_tokenizer_is_refused(tmp_path):
     planted_model()[0].save_pretrained(tmp_path / "model")
     with pytest.raises(InputError, match="tokenizer"):
-        smartcirc(model=tmp_path / "model", task="ioi", out=tmp_path / "out")
+        find_circuit(model=tmp_path / "model", task="ioi", out=tmp_path / "out")
 
 
 @pytest.mark.parametrize("kind", ["neuron", "feature"])
@@ -98,8 +98,8 @@ def test_a_class_of_images(run, tmp_path, kind):
     model = run.path if kind == "feature" else run.path.parent / "model"
     given = {"model": model, "task": run.path.parent / "images", "out": tmp_path / "out", "size": 12, "steps": 12}
     with pytest.raises(InputError, match="--class"):
-        smartcirc(**given)
-    circuit = smartcirc(**given, classes="red")
+        find_circuit(**given)
+    circuit = find_circuit(**given, classes="red")
     assert {address[0] for address in addresses(circuit)} == {"head", kind}
     assert circuit.details["scores"]["faithfulness_alone"] > circuit.details["scores"]["faithfulness_alone_control"]
 

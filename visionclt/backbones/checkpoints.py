@@ -57,7 +57,7 @@ def imagenet_labels(subset: str = "imagenet-1k") -> list[str]:
     "ImageNet's labels, in the order that classifiers use."
     from timm.data import ImageNetInfo
 
-    return list(ImageNetInfo(subset).label_descriptions(detailed=True))
+    return list(ImageNetInfo(subset).label_descriptions())
 
 
 def _in_order(labels: Any) -> list[str] | None:

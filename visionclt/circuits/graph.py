@@ -6,6 +6,7 @@
 __all__ = ['Kind', 'FORMAT_VERSION', 'Node', 'Edge', 'Circuit']
 
 # %% ../../nbs/api/circuits/graph.ipynb #c2
+import html
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -128,9 +129,14 @@ class Circuit:
     def __repr__(self) -> str:
         return f"Circuit({self.title!r}, {len(self.nodes)} nodes, {len(self.edges)} edges)"
 
+    def _repr_html_(self) -> str:
+        from visionclt.viz.page import circuit_page
+
+        frame = 'style="width:100%;height:760px;border:1px solid #ddd" sandbox="allow-scripts"'
+        return f'<iframe {frame} srcdoc="{html.escape(circuit_page(self))}"></iframe>'
+
     def _repr_png_(self) -> bytes:
         from visionclt.viz.circuit import draw_circuit
-
         from visionclt.viz.theme import to_png
 
         return to_png(draw_circuit(self))

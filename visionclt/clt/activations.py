@@ -6,7 +6,6 @@
 __all__ = ['augment', 'view_mask', 'layer_pairs']
 
 # %% ../../nbs/api/clt/activations.ipynb #c2
-import os
 from collections.abc import Iterator
 
 import torch
@@ -42,10 +41,10 @@ def augment(pixels: Pixels, generator: Generator) -> Pixels:
 # %% ../../nbs/api/clt/activations.ipynb #c8
 def view_mask(backbone: Backbone, images: int, views: int, generator: Generator) -> Bool[Tensor, "image 1 query key"]:
     "Who may attend to whom, when `views` copies of CLS follow an image's tokens."
-    start, end = (corner[:, :, None] for corner in _boxes(images * views, float(os.environ.get("BOX", 0.3)), generator))
+    start, end = (corner[:, :, None] for corner in _boxes(images * views, 0.3, generator))
     centres = torch.cartesian_prod(*((torch.arange(n) + 0.5) / n for n in backbone.grid)).T
     seen = ((start <= centres) & (centres <= end)).all(1)
-    seen |= torch.rand(seen.shape, generator=generator) < float(os.environ.get("LEAK", 0.1))
+    seen |= torch.rand(seen.shape, generator=generator) < 0.1
     mask = torch.eye(backbone.tokens + views, dtype=torch.bool).repeat(images, 1, 1)
     mask[:, : backbone.tokens, : backbone.tokens] = mask[:, :, 1 : backbone.prefix] = True
     mask[:, backbone.tokens :, backbone.prefix : backbone.tokens] = seen.view(images, views, -1)

@@ -6,16 +6,16 @@
 __all__ = ['FastLearner']
 
 # %% ../../nbs/api/clt/fast.ipynb #c2
-import os
 import time
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional as F
-from .learner import Learner, Report
 
 from . import ranks
+from .learner import Learner, Report
+from .model import Transcoder
 from .optimiser import RowAdam
 from .paths import Codes, DensePath, SparsePath
 from .scaling import Tokens
@@ -56,22 +56,22 @@ class FastLearner(Learner):
     def initialise(self, sample: Tokens) -> None:
         "Start each feature as a token of the sample: it reads that token's input, and writes a little of its target."
         generator, (w, settings) = torch.Generator().manual_seed(self.settings.seed), (self.weights, self.settings)
-        odds = torch.where(
-            sample.is_cls,
-            float(os.environ.get("CLSI", 0.25)) / sample.is_cls.sum(),
-            (1 - float(os.environ.get("CLSI", 0.25))) / (~sample.is_cls).sum(),
-        ).cpu()
+        odds = torch.where(sample.is_cls, 1 / sample.is_cls.sum(), 3 / (~sample.is_cls).sum()).cpu()
         for layer in range(w.layers):
             chosen = odds.multinomial(w.features, replacement=w.features > len(odds), generator=generator)
             x, y = sample.inputs[layer, chosen].float(), sample.targets[layer, chosen].float()
             noise = torch.randn(x.shape, generator=generator).to(x)
-            w.encoder[layer] = F.normalize(x + float(os.environ.get("NOISE", 0.3)) * noise)
-            w.decoders[layer][0] = (
-                w.encoder[layer] if settings.kind == "sae" else float(os.environ.get("DEC", 0.1)) * y / w.width**0.5
-            )
+            w.encoder[layer] = F.normalize(x + 0.3 * noise)
+            w.decoders[layer][0] = w.encoder[layer] if settings.kind == "sae" else 0.1 * y / w.width**0.5
             if settings.kind == "sae":
                 pre = sample.inputs[layer, :: 1 + len(odds) // 4096].float() @ w.encoder[layer].T
                 w.encoder_bias[layer] = -pre.quantile(1 - settings.l0 / w.features, dim=0)
+
+    def adopt(self, start: Transcoder) -> None:
+        super().adopt(start)
+        for sparsity, threshold in zip(self.sparsity, start.threshold.clamp(min=1e-3), strict=True):
+            sparsity.level.copy_(threshold.quantile(0.75))
+            sparsity.relief.copy_((sparsity.level / threshold).log().clamp(0, 3))
 
     def refresh(self) -> None:
         for optimiser in self.modules():
@@ -104,21 +104,19 @@ class FastLearner(Learner):
 
     def _update(self, layer: int, codes: Codes, x: Tensor, errors: Tensor, step: int) -> None:
         optimisers, rate = self.optimisers[layer], self.settings.rate(step)
+        sae, bias = self.settings.kind == "sae", self.weights.encoder_bias[layer]
+        decay = min(0.015, self.settings.weight_decay / self.settings.steps) * rate / self.settings.learning_rate
         gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
         for error, decoder in zip(errors[layer:], optimisers.decoders, strict=False):
             codes.decoder_gradient(error, decoder.working, gradient)
-            decoder.update(
-                gradient,
-                rate
-                * float(os.environ.get("DLR", 1))
-                * (1 if decoder is optimisers.decoders[0] else float(os.environ.get("XLR", 1))),
-                step,
-            )
-            if self.settings.kind == "sae":  # or the penalty is dodged by growing the decoder
+            decoder.update(gradient, rate, step, decay)
+            if sae:  # or the penalty is dodged by growing the decoder
                 decoder.working.copy_(decoder.weights.div_(decoder.weights.norm(dim=1, keepdim=True)))
         d_bias = codes.encoder_gradient(x, self.sparsity[layer].penalty, gradient)
-        optimisers.encoder.update(gradient, rate, step)
-        optimisers.encoder_bias.update(d_bias[:, None], rate * float(os.environ.get("BLR", 1)), step)
+        optimisers.encoder.update(gradient, rate, step, decay)
+        bias.mul_(1 - 0.02 * (self.sparsity[layer].starved & (bias < 0)))
+        # A bias is one number against a row of hundreds, and would lag behind at the same rate.
+        optimisers.encoder_bias.update(d_bias[:, None], rate * self.weights.width**0.5 / 6, step)
         optimisers.decoder_bias.update(errors[layer].sum(0)[:, None].float(), rate, step)
 
     @torch.no_grad()
@@ -135,9 +133,9 @@ class FastLearner(Learner):
 
     @torch.no_grad()
     def calibrate(self, sample: Tokens) -> None:
-        "Fit the levels to fresh tokens, 3% under the L0 so that other images of the kind stay within it."
+        "Fit the levels to fresh tokens, 4% under the L0 so that other images of the kind stay within it."
         for layer, sparsity in enumerate(self.sparsity):
-            self.weights.threshold[layer] = sparsity.fit(self._preactivate(layer, sample), 0.97 * sparsity.l0, 0.002)
+            self.weights.threshold[layer] = sparsity.fit(self._preactivate(layer, sample), 0.96 * sparsity.l0, 0.002)
 
     def _quicker_path(self, pre: Preactivations, threshold: Tensor, error: Tensor) -> type[Codes]:
         "Time both paths on the first layer's real codes. No weight changes."

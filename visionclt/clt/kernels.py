@@ -165,7 +165,7 @@ def product_gradients(
 def adam_rows(
     gradient: ndarray, weights: ndarray, working: ndarray, first: ndarray, second: ndarray, rate: float, betas: ndarray
 ) -> None:
-    "Adam with one second moment a row. `betas` is β₁, β₂ and the second moment's bias correction."
+    "Adam with one second moment a row. `betas` is β₁, β₂, the second moment's bias correction and the decay."
     one, width = np.float32(1), gradient.shape[1]
     for row in prange(len(weights)):
         g, w, copy, m, square = gradient[row], weights[row], working[row], first[row], np.float32(0)
@@ -173,7 +173,8 @@ def adam_rows(
             square += g[j] * g[j]
         beta, second[row] = betas[0], betas[1] * second[row] + (one - betas[1]) * square / width
         step = np.float32(rate / (np.sqrt(second[row] / betas[2]) + 1e-12))
+        keep = one - betas[3] if square > 0 else one
         for j in range(width):
             mean = beta * _wide(m[j]) + (one - beta) * g[j]
-            weight = w[j] - step * mean
+            weight = keep * w[j] - step * mean
             m[j], w[j], copy[j] = _narrow(mean, m), weight, _narrow(weight, copy)

@@ -49,6 +49,11 @@ class Learner(nn.Module, ABC):
     def initialise(self, sample: Tokens) -> None:
         "Set the first weights, given a sample in training units."
 
+    def adopt(self, start: Transcoder) -> None:
+        "Take the first weights from a finished transcoder, once the scaling is known."
+        self.weights.load_state_dict(start.state_dict())
+        self.scaling.unfold(self.weights)
+
     @abstractmethod
     def refresh(self) -> None:
         "Bring anything derived from the weights up to date, after they were set from outside."

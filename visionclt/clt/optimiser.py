@@ -29,16 +29,17 @@ class RowAdam(nn.Module):
         self.weights, self.working = weights, working
         self.first, self.second = nn.Buffer(torch.zeros_like(working)), nn.Buffer(weights.new_zeros(len(weights)))
 
-    def update(self, gradient: Float[Tensor, "row width"], rate: float, step: int) -> None:
-        "Take step number `step`, counted from 0, along the gradient's sum over the ranks."
+    def update(self, gradient: Float[Tensor, "row width"], rate: float, step: int, decay: float = 0) -> None:
+        "Take step number `step` along the gradient's sum over the ranks. Rows with a gradient shrink by `decay`."
         gradient = ranks.summed(gradient)
         rate, correction = rate / (1 - _BETA1 ** (step + 1)), 1 - _BETA2 ** (step + 1)
         if compiled_for(self.working):
             arrays = as_arrays(gradient, self.weights, self.working, self.first, self.second)
-            kernels.adam_rows(*arrays, rate, np.array([_BETA1, _BETA2, correction], np.float32))
+            kernels.adam_rows(*arrays, rate, np.array([_BETA1, _BETA2, correction, decay], np.float32))
             return
         first = self.first.float().lerp_(gradient, 1 - _BETA1)
         self.second.lerp_(gradient.square().mean(1), 1 - _BETA2)
+        self.weights.mul_(1 - decay * gradient.any(1, keepdim=True))
         self.weights.addcdiv_(first, (self.second / correction).sqrt()[:, None] + 1e-12, value=-rate)
         self.first.copy_(first)
         self.working.copy_(self.weights)

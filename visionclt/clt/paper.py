@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from . import ranks
 from .learner import Learner, Report
+from .model import Transcoder
 from .scaling import Tokens
 from .settings import Settings
 from .sparse import sparse_product
@@ -61,6 +62,11 @@ class PaperLearner(Learner):
                 weights.copy_(torch.empty(weights.shape).uniform_(-(fan**-0.5), fan**-0.5, generator=generator))
             h = sample.inputs[layer, :2048].float() @ w.encoder[layer].T
             w.encoder_bias[layer] = _FIRST_THRESHOLD - h.quantile(0.94, dim=0)
+
+    @torch.no_grad()
+    def adopt(self, start: Transcoder) -> None:
+        super().adopt(start)
+        self.log_threshold.copy_(start.threshold.clamp(min=1e-3).log())
 
     @torch.no_grad()
     def refresh(self) -> None:

@@ -9,6 +9,7 @@ __all__ = ['CONFIG', 'IMAGES', 'METRICS', 'WEIGHTS', 'CHECKPOINT', 'HEAD', 'Mode
 # %% ../../nbs/api/clt/run.ipynb #c2
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -30,7 +31,7 @@ from .model import Transcoder
 from .settings import Settings
 from ..data.images import Images, ImageSource
 from ..errors import InputError
-from ..files import atomic, read_table
+from ..files import atomic, cache_dir, read_table
 from ..hardware import compute_dtype, pick_device
 
 # %% ../../nbs/api/clt/run.ipynb #c4
@@ -83,6 +84,7 @@ class RunConfig(BaseModel):
     width: int
     images_fingerprint: str
     settings: Settings
+    start: str | None = None  # the id of the run that this one was adapted from
     id: str | None = None  # None until training has finished
     seconds: float = 0
 
@@ -164,7 +166,7 @@ class Run:
 
     @property
     def metrics(self) -> pd.DataFrame:
-        "The training log, with a row for each round."
+        "The training log, with a row for each stretch of steps."
         with reading(self.path / METRICS) as path:
             return read_table(path)
 
@@ -174,6 +176,29 @@ class Run:
         return f"Run({str(self.path)!r}: {shape} on {config.model or 'a live module'}, {settings.tokens:,} tokens)"
 
 
+_SHARED = ["config.json", "images.json", "*.safetensors", "names.json", "metrics.csv"]
+
+
+def _from_hub(repository: str) -> Path:
+    "A copy of a repository's run in the cache, where an index and names can be added to it."
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+
+    try:
+        snapshot = Path(snapshot_download(repository, allow_patterns=[CONFIG]))
+        RunConfig.load(snapshot)  # before the weights of something else are fetched
+        folder = cache_dir() / "hub" / f"{repository.replace('/', '--')}-{snapshot.name}"
+        if not folder.exists():
+            with atomic(folder) as partial:
+                snapshot_download(repository, revision=snapshot.name, allow_patterns=_SHARED, local_dir=partial)
+    except (HfHubHTTPError, HFValidationError, LocalEntryNotFoundError):
+        raise InputError(
+            f"There is no run at {repository}, as a folder or as a Hugging Face repository that can be reached. "
+            "Give the --out folder of `visionclt train`."
+        ) from None
+    return folder
+
+
 def load_run(
     run: str | Path | Run,
     device: str | torch.device | None = None,
@@ -181,7 +206,7 @@ def load_run(
     model: Model | None = None,
     images: ImageSource | None = None,
 ) -> Run:
-    "Open a run folder. Give `model` or `images` if the ones that it was trained on have moved, or were in memory."
+    "Open a run folder or Hugging Face repository. Give `model` or `images` if they have moved, or were in memory."
     if (
         isinstance(run, Run)
         and model is None
@@ -190,6 +215,8 @@ def load_run(
     ):
         return run
     path = run.path if isinstance(run, Run) else Path(run).expanduser()
+    if isinstance(run, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", run) and not path.parent.exists():
+        path = _from_hub(run)
     if not any((path / name).exists() for name in (CONFIG, WEIGHTS, CHECKPOINT)):
         raise InputError(f"There is no run at {path}. Give the --out folder of `visionclt train`.")
     return Run(path.absolute(), pick_device(device), model, images)

@@ -103,3 +103,13 @@ class Scaling(nn.Module):
             decoders /= self.target_scale[layer : layer + len(decoders), None, None]
             trained.decoder_bias[layer] = self.outputs(layer, trained.decoder_bias[layer])
         return trained.compute_in(torch.float32)
+
+    @torch.no_grad()
+    def unfold(self, finished: Transcoder) -> None:
+        "Rewrite a transcoder, in place, from the model's units to training units."
+        finished.encoder_bias += (finished.encoder @ (self.input_mean - finished.centre)[..., None])[..., 0]
+        finished.centre.zero_()
+        finished.encoder.copy_(torch.linalg.solve(self.input_map.cpu(), finished.encoder.cpu().mT).mT)
+        for layer, decoders in enumerate(finished.decoders):
+            decoders *= self.target_scale[layer : layer + len(decoders), None, None]
+            finished.decoder_bias[layer] = self.targets(layer, finished.decoder_bias[layer])

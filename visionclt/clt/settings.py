@@ -22,6 +22,8 @@ _PAPER = {
     "learning_rate": 5e-5,
     "decay": 0.2,
     "reuse": 1,
+    "patches": None,
+    "weight_decay": 0,
     "cls_share": None,
     "cls_views": 0,
     "augment": False,
@@ -41,31 +43,35 @@ class Settings(BaseModel):
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
-    tokens: PositiveInt = 5_000_000
+    tokens: PositiveInt = 4_000_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    batch: PositiveInt = 2048
+    batch: PositiveInt = 1024
     "Tokens in a step, over all ranks."
-    learning_rate: PositiveFloat = 2e-3
-    decay: Share = 0.6
+    learning_rate: PositiveFloat = 8e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 15
+    "`fast`: how many times over the run the weights would shrink by a factor e, at the peak learning rate."
+    decay: Share = 0.7
     "The last share of the steps, over which the learning rate falls to zero."
-    buffer: PositiveInt = 80_000
-    "The most tokens that a rank holds at once."
-    reuse: PositiveFloat = 2.5
+    buffer: PositiveInt = 300_000
+    "The most tokens held at once, over all ranks."
+    patches: PositiveInt | None = 56
+    "How many of an image's patches are kept. None keeps them all."
+    reuse: PositiveFloat = 7
     "How often a token is drawn before the buffer is refilled."
     cls_share: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     "The share of CLS tokens in a batch. None leaves it as it is in an image."
-    cls_views: Annotated[int, Field(ge=0)] = 24
+    cls_views: Annotated[int, Field(ge=0)] = 15
     "Extra CLS tokens for each image, each of which sees a part of it."
     cls_l0: PositiveFloat = 2.0
     "`fast`: features that fire on a CLS token, as a multiple of `l0`. They count towards `l0`."
     augment: bool = True
     "Crop and mirror images at random."
-    own_stream: Share = 0.3
-    "The share of images that run through the replaced model, once a third of the training is done."
+    own_stream: Share = 0.2
+    "The share of images that also run through the replaced model, once a third of the training is done."
     correction: Share = 0.5
     "How much of the replaced stream's drift a layer is asked to undo."
-    whiten: Share = 1.0
+    whiten: Share = 0.75
     "How far the encoder's input is decorrelated while it trains."
     penalty: PositiveFloat = 3.0
     "`paper`: λ₁ of Eq. 5."

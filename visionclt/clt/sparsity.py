@@ -7,7 +7,6 @@ __all__ = ['Preactivations', 'find_level', 'BatchTopK', 'L1']
 
 # %% ../../nbs/api/clt/sparsity.ipynb #c2
 import math
-import os
 from typing import NamedTuple
 
 import torch
@@ -45,7 +44,7 @@ def find_level(pre: Preactivations, shape: Tensor, level: float, l0: float, cls_
     return min(high, level) if low == 0 or high == math.inf else high
 
 # %% ../../nbs/api/clt/sparsity.ipynb #c7
-_STARVED = float(os.environ.get("STARVED", 0.1))  # of the average feature's firing rate
+_STARVED = 0.1  # of the average feature's firing rate
 
 
 class BatchTopK(nn.Module):
@@ -67,6 +66,11 @@ class BatchTopK(nn.Module):
         "The weight of an L1 penalty on the codes."
         return 0.0
 
+    @property
+    def starved(self) -> Bool[Tensor, " feature"]:
+        "Which features hardly fire."
+        return self.firing.sum(0) < _STARVED * self.firing.sum(0).mean()
+
     def shape(self) -> Float[Tensor, " feature"]:
         "The thresholds at level 1."
         on_cls = self.firing[1] / self.firing.sum(0).clamp(min=1e-9)
@@ -84,8 +88,7 @@ class BatchTopK(nn.Module):
     def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"]) -> None:
         "Learn from how often each feature fired on a batch's patches and CLS tokens."
         self.firing.lerp_(firing, 0.05)
-        starved = self.firing.sum(0) < _STARVED * self.firing.sum(0).mean()
-        self.relief.add_(torch.where(starved, 0.01, -0.005)).clamp_(0, 3)
+        self.relief.add_(torch.where(self.starved, 0.01, -0.005)).clamp_(0, 3)
         if tokens[1]:
             shortfall = (self.cls_l0 * tokens[1] / firing[1].sum().clamp(min=1)).log().clamp(-1, 1)
             self.discount.add_(0.03 * shortfall).clamp_(-1.5, 3)

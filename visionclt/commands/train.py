@@ -12,7 +12,7 @@ from typing import Literal
 from torch import nn
 
 from ..clt import ranks
-from ..clt.run import Run
+from ..clt.run import Run, load_run
 from ..clt.settings import Settings
 from ..clt.training import fit
 from ..data.images import ImageSource
@@ -24,11 +24,12 @@ def train(
     model: str | Path | nn.Module,
     images: ImageSource,
     out: str | Path,
+    start: str | Path | Run | None = None,
     features: int | None = None,
     l0: int | None = None,
     tokens: int | None = None,
     recipe: Literal["fast", "paper"] = "fast",
-    kind: Literal["clt", "sae", "batchtopk_sae"] = "clt",
+    kind: Literal["clt", "sae", "batchtopk_sae"] | None = None,
     seed: int = 0,
     batch: int | None = None,
     buffer: int | None = None,
@@ -46,16 +47,18 @@ def train(
         A folder of photos, with or without class folders.
     out
         The run folder.
+    start
+        A run to adapt to these photos, or to a fine-tuned model. Its size and L0 carry over.
     features
         Features in each layer: 1,536 by default, or 6,144 under the paper recipe.
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 5 million by default, or 250 million under the paper recipe.
+        Tokens to train on: 4 million by default, 1 million when adapting, or 250 million under the paper recipe.
     recipe
         Batch-top-k with every aid to a short run, or the paper's JumpReLU.
     kind
-        A cross-layer transcoder, or one of the per-layer baselines.
+        A cross-layer transcoder (the default), or one of the per-layer baselines.
     seed
         Decides the first weights and the order of the data.
     batch
@@ -71,8 +74,12 @@ def train(
     """
     given = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
     given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty}
-    settings = Settings.given(**{name: value for name, value in given.items() if value is not None})
-    run = fit(model, images, out, settings, device)
+    source = None if start is None else load_run(start, "cpu")
+    inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})
+    if source and recipe == "fast":
+        inherited |= {"tokens": 1_000_000, "learning_rate": 0.003, "weight_decay": 2}
+    settings = Settings.given(**inherited | {name: value for name, value in given.items() if value is not None})
+    run = fit(model, images, out, settings, device, source)
     if ranks.leads():
         load_index(run)
     return run

@@ -25,10 +25,12 @@ TABLES = ("models", "datasets", "runs")
 
 
 class DatasetSpec(BaseModel, extra="forbid", frozen=True):
-    "A `folder` under the data folder, or else `bundled` photos. `split` is a part of a set in Waterbirds' layout."
+    "A `folder` under the data folder, or else `bundled` photos. `split` is a part of a set like Waterbirds."
 
     title: str
     folder: str | None = None
+    get: str = ""
+    "Where someone who lacks it can get it."
     bundled: str | None = None
     split: str | None = None
 
@@ -39,6 +41,8 @@ class RunSpec(BaseModel, extra="allow", frozen=True):
     model: str
     images: str
     unlabelled: list[str] = []
+    index: int = 1000
+    "How many of its photos are indexed."
 
     @property
     def settings(self) -> Settings:

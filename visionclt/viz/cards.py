@@ -96,7 +96,8 @@ def _draw_card(axes: Axes, node: Node, card: Card, left: float, bottom: float) -
     top, band = bottom + SHEET, WHOLE_IMAGE if card.whole_image else "#DDE1E7"
     axes.add_patch(Rectangle((left, top), SHEET, HEADER, facecolor=band, edgecolor="none", zorder=3))
     axes.imshow(card.sheet, extent=(left, left + SHEET, bottom, top), zorder=3, interpolation="lanczos")
-    name = f"{node.id}  {node.label or ''}".strip()
+    guessed = bool(node.label) and node.details.get("named_by") == "model-labelled"
+    name = f"{node.id} {'~' * guessed}{node.label or ''}".strip()
     style = dict(size=8.5, va="center", zorder=4, color="white" if card.whole_image else INK)
     axes.text(left + 0.05, top + HEADER / 2 - 0.01, plain(name if len(name) <= 21 else name[:20] + "…"), style)
     if card.example:

@@ -167,7 +167,9 @@ def _annotate(figure: Figure, circuit: Circuit, shown: Circuit, entries: list[An
         f"{len(shown.nodes)} of {len(circuit.nodes):,} nodes and {len(shown.edges)} of {len(circuit.edges):,} edges"
     )
     simplified = len(shown.nodes) < len(circuit.nodes) or len(shown.edges) < len(circuit.edges)
-    return caption(figure, " ".join([circuit.caption, f"Drawn: {counts}." * simplified]).strip())
+    guessed = any(node.details.get("named_by") == "model-labelled" for node in shown.nodes)
+    notes = [f"Drawn: {counts}." * simplified, "A name after ~ is model-labelled." * guessed]
+    return caption(figure, " ".join(filter(None, [circuit.caption, *notes])))
 
 
 def save_circuit(circuit: Circuit, folder: str | Path, **drawing: Any) -> None:
