@@ -49,7 +49,7 @@ def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
     if parameter.default is False:
         options["negative"] = ""
     if parameter.default in (None, ()):
-        options["show_default"] = False
+        kind, parameter = kind | None, parameter.replace(default=None)
     positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
     place = parameter.POSITIONAL_ONLY if positional else parameter.kind
     return parameter.replace(annotation=Annotated[kind, Parameter(**options)], kind=place)
@@ -65,6 +65,7 @@ def _command(name: str) -> Callable[..., int]:
     def command(*args: Any, as_json: bool = False, **kwargs: Any) -> int:
         from visionclt.commands.reports import failed, report
 
+        kwargs = {key: value for key, value in kwargs.items() if value is not None}
         if len(kwargs.get("images", ())) == 1:
             kwargs["images"] = kwargs["images"][0]
         result = function(*args, **kwargs)

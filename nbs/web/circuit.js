@@ -16,7 +16,7 @@ class CircuitView {
     const inner = circuit.nodes.filter((node) => node.kind !== "logit");
     const minor = (node) => Number(["error", "input", "neuron"].includes(node.kind));
     const explains = Boolean(circuit.image);
-    this.ranked = inner.sort((a, b) => minor(a) - minor(b) || Math.abs(b.score) - Math.abs(a.score));
+    this.ranked = inner.sort((a, b) => a.rank - b.rank || minor(a) - minor(b) || Math.abs(b.score) - Math.abs(a.score));
     const start = Math.min(inner.length, explains ? 16 : 30);
     this.slider = el("input", { type: "range", id: "prune", min: Math.min(1, start), max: inner.length, value: start, oninput: () => this.draw() });
     this.count = el("output");

@@ -14,12 +14,12 @@ from typing import Self
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
-from ..clt.run import Run
-from ..features.index import load_index
 
 from ..backbones.backbone import Backbone
+from ..clt.run import Run
 from ..errors import InputError
 from ..features.concept import Concept, ConceptLike, parse_concepts
+from ..features.index import load_index
 
 # %% ../../nbs/api/circuits/edit.ipynb #c5
 def token_kinds(backbone: Backbone) -> Int[Tensor, " tokens"]:
@@ -52,9 +52,9 @@ class Edit:
         return cls(torch.where(mask, float(gain), 1.0), offsets * mask)
 
     @classmethod
-    def mean(cls, run: Run, concepts: Concepts) -> Self:
-        "Set `concepts` to their means over the training images, zeros included."
-        return cls._where(_mask(run, concepts), 0, load_index(run).means)
+    def mean(cls, run: Run, concepts: Concepts, means: Tensor | None = None) -> Self:
+        "Set `concepts` to their means, zeros included. By default those are over the training images."
+        return cls._where(_mask(run, concepts), 0, load_index(run).means if means is None else means)
 
     @classmethod
     def keep_only(cls, run: Run, concepts: Concepts) -> Self:

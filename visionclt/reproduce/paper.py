@@ -90,15 +90,20 @@ class Paper(Sources):
         self,
         figure: Figure,
         table: pd.DataFrame,
-        photos: bool,
+        photos: bool | Sequence[str],
         note: str = "",
         pictures: Mapping[str, Figure] | None = None,
         tables: Mapping[str, pd.DataFrame] | None = None,
     ) -> Figure:
-        "Write the results, and return the captioned figure. Pictures that show `photos` are kept out of git."
+        "Write the results, and return the captioned figure. `photos` says which pictures to keep out of git."
         figures = {self.name: figure} | {f"{self.name}-{key}": more for key, more in (pictures or {}).items()}
         frames = {self.name: table} | {f"{self.name}-{key}": more for key, more in (tables or {}).items()}
-        keep_out_of_git(self.folder, [f"{self.name}*.png", f"{self.name}*.pdf"] * photos)
+        stems = (
+            [f"{self.name}*"] * photos
+            if isinstance(photos, bool)
+            else [f"{self.name}-{key}".strip("-") for key in photos]
+        )
+        keep_out_of_git(self.folder, [f"{stem}.{suffix}" for stem in stems for suffix in ("png", "pdf")])
         for stem, each in figures.items():
             caption(each, self._caption(note))
             for suffix in ("png", "pdf"):

@@ -6,4 +6,4 @@ rates: [0.15, 0.3]
 shortlist: 96
 methods: [smartcirc, activation_patching, attribution, attribution_ig, ibcircuit, pruning, random]
 alone_steps: 120
-alone_methods: [smartcirc, attribution_ig]
+alone_methods: [smartcirc]

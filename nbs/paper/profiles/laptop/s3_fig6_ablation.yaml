@@ -4,5 +4,4 @@ prompts: 512
 held_out: 200
 rates: [0.15, 0.3]
 shortlist: 96
-sizes: {ioi: 76, acronym: 60}
 variants: [NW, DF, IF, paper_loss, printed]

@@ -6,3 +6,4 @@ held_out: 200
 rates: [0.15, 0.3]
 shortlist: 96
 methods: [smartcirc, activation_patching, attribution, attribution_ig, ibcircuit, pruning, random]
+other_seeds: [0]

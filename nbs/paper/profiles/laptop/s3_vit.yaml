@@ -1,6 +1,6 @@
 class_name: zebra
 size: 60
-steps: 60
-images: 16
+steps: 40
+images: 10
 batch_size: 2
 tests: [knockout, alone, control]

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: figures test check export docs
+
+figures: .venv/.installed
+	$(BIN)/visionclt reproduce $(ARGS)
+
+test: check
+	MPLBACKEND=Agg OMP_NUM_THREADS=1 $(BIN)/nbdev_test --n_workers 2 --skip_folder_re '^([_.]|paper$$|benchmarks$$)'
+	$(BIN)/pytest -ra
+
+check: .venv/.developing
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+export: .venv/.developing
+	$(BIN)/nbdev_clean
+	$(BIN)/nbdev_export
+
+docs: .venv/.developing
+	PATH="$(CURDIR)/$(BIN):$$PATH" nbdev_docs
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: settings.ini setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+.venv/.developing: settings.ini setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e '.[dev]'
+	touch $@ .venv/.installed

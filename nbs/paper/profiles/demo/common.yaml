@@ -1,0 +1,14 @@
+models:
+  vit: google/vit-base-patch16-224
+  dino: facebook/dinov2-small
+  gpt2: openai-community/gpt2
+datasets:
+  train: {title: bundled photos (train), bundled: train}
+  test: {title: bundled photos (test), bundled: val}
+  groups: {title: bundled objects on textures, bundled: groups, split: train}
+runs:
+  vit: {model: vit, images: train, features: 384, l0: 16, tokens: 150000, batch: 512, reuse: 8, index: 120}
+  dino: &dino
+    {model: dino, images: train, unlabelled: [groups], features: 256, l0: 12, tokens: 70000, batch: 512, reuse: 8, index: 65}
+  dino_sae: {<<: *dino, kind: sae}
+  dino_batchtopk: {<<: *dino, kind: batchtopk_sae}

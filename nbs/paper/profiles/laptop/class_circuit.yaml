@@ -1,0 +1,1 @@
+classes: [zebra, pizza, school bus]

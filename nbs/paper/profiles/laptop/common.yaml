@@ -1,0 +1,16 @@
+models:
+  vit: google/vit-base-patch16-224
+  dino: facebook/dinov2-small
+  gpt2: openai-community/gpt2
+  smollm2: HuggingFaceTB/SmolLM2-135M-Instruct
+datasets:
+  train: {title: ImageNet sample (train), folder: imagenet/train, get: Leave out --data to download Imagenette.}
+  test: {title: ImageNet sample (val), folder: imagenet/val, get: Leave out --data to download Imagenette.}
+  groups: {title: Waterbirds stand-in, folder: waterbirds, split: train, get: Leave out --data to download Waterbirds.}
+  hummingbirds: {title: CUB hummingbirds, folder: hummingbirds, get: It is optional.}
+  coco: {title: COCO sample, folder: coco, get: It is optional.}
+runs:
+  vit: {model: vit, images: train}
+  dino: &dino {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1200000, reuse: 6, index: 500}
+  dino_sae: {<<: *dino, kind: sae}
+  dino_batchtopk: {<<: *dino, kind: batchtopk_sae}

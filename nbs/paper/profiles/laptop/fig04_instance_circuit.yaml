@@ -1,0 +1,2 @@
+class_name: school bus
+data_name: train

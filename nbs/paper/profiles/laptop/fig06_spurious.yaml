@@ -1,0 +1,3 @@
+classes: [hummingbird, freight car]
+source_names: [train, hummingbirds, coco]
+limit: 100

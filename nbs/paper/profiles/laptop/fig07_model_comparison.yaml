@@ -1,0 +1,2 @@
+classes: [tabby, tiger cat, Persian cat, Siamese cat, Egyptian cat]
+photos: 100

@@ -1,0 +1,2 @@
+run_name: clip
+classes: [zebra, pizza, school bus]

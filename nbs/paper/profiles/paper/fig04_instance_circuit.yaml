@@ -1,0 +1,2 @@
+run_name: clip
+class_name: school bus

@@ -1,0 +1,3 @@
+classes: [hummingbird, freight car]
+source_names: [train, lvis, visual_genome]
+limit: 2000

@@ -1,0 +1,1 @@
+run_names: [clip16, dino, vit]

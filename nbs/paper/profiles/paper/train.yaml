@@ -1,0 +1,2 @@
+run_names: [clip, clip16, vit, dino]
+limits: {}
