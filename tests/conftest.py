@@ -45,3 +45,26 @@ def cli():
         return Outcome(status, stdout.getvalue(), stderr.getvalue())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    "A folder with the tiny `model`, its `images` and an indexed run, `clt`. Tests that change the run copy it first."
+    from visionclt.clt.testing import tiny_run
+    from visionclt.features.index import load_index
+
+    folder = tmp_path_factory.mktemp("tiny")
+    load_index(tiny_run(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def refused(cli):
+    "Run a command that must end with status 2 and one line on stderr, and return that line."
+
+    def run(*arguments):
+        status, stdout, stderr = cli(*arguments)
+        assert (status, stdout, len(stderr.splitlines())) == (2, "", 1), stderr
+        return stderr
+
+    return run

@@ -15,6 +15,7 @@ import pytest
 import webdataset
 from PIL import Image
 
+from visionclt import evaluate
 from visionclt.data.annotations import class_images
 from visionclt.data.images import Images, open_images
 from visionclt.data.labels import imagenet_labels
@@ -125,11 +126,13 @@ def parquet_pattern(root):
     [flat_with_table, table_itself, kaggle_validation, kit_validation, packed_kit_validation]
     + [tar_shards, gzip_pattern, parquet_pattern],
 )
-def test_every_layout_gives_the_same_images_and_labels(tmp_path, layout):
+def test_every_layout_gives_the_same_images_and_labels(tiny, tmp_path, layout):
     (tmp_path / "other").mkdir()
     expected, images = open_images(class_folders(tmp_path / "folders")), open_images(layout(tmp_path / "other"))
     assert (images.fingerprint, images.classes) == (expected.fingerprint, expected.classes)
     assert list(images) == list(expected)
+    with pytest.warns(UserWarning, match="not labels of the model"):
+        assert evaluate(tiny / "clt", images=images) == evaluate(tiny / "clt", images=expected)
     assert list(Images.from_manifest(images.subset([5, 0]).manifest())) == [expected[5], expected[0]]
 
 

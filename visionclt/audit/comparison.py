@@ -9,7 +9,6 @@ __all__ = ['layer_graph', 'connection_shares']
 from itertools import combinations
 
 import pandas as pd
-import torch
 
 from ..circuits.weights import GlobalCircuit
 from ..clt.run import Run

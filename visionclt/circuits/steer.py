@@ -6,7 +6,6 @@
 __all__ = ['Steered']
 
 # %% ../../nbs/api/circuits/steer.ipynb #c2
-import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 

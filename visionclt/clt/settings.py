@@ -43,7 +43,7 @@ class Settings(BaseModel):
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
-    tokens: PositiveInt = 4_000_000
+    tokens: PositiveInt = 3_000_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch: PositiveInt = 1024

@@ -15,10 +15,11 @@ import pandas as pd
 import torch
 from safetensors.torch import load_file
 from tqdm import tqdm
+from .source import TokenSource, rescale
 
 from ..backbones.backbone import Backbone
 from . import ranks
-from .buffer import Buffer, TokenSource, rescale, round_steps
+from .buffer import Buffer, round_steps
 from .fast import FastLearner
 from .learner import Learner, Report
 from .model import Transcoder

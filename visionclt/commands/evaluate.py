@@ -24,8 +24,8 @@ def _warn_of_chance(run: Run, images: Images, result: dict[str, Any]) -> None:
     mapped = label_map(images.classes, head.labels, strict=False)
     if strangers := [name for name, label in zip(images.classes, mapped, strict=True) if label < 0]:
         warnings.warn(
-            f"{len(strangers)} of {len(mapped)} classes, such as {strangers[0]!r}, are not labels of the model, such as "
-            f"{head.labels[0]!r}. Their images count towards everything but accuracy.",
+            f"{len(strangers)} of {len(mapped)} classes, such as {strangers[0]!r}, are not labels of the model, "
+            f"such as {head.labels[0]!r}. Their images count towards everything but accuracy.",
             stacklevel=3,
         )
     if result.get("labelled_images", 0) >= 10 and result["accuracy"] <= max(1.2 / len(head.labels), 0.01):

@@ -54,7 +54,7 @@ def train(
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 4 million by default, 1 million when adapting, or 250 million under the paper recipe.
+        Tokens to train on: 3 million by default, 1 million when adapting, or 250 million under the paper recipe.
     recipe
         Batch-top-k with every aid to a short run, or the paper's JumpReLU.
     kind

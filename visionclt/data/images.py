@@ -155,7 +155,8 @@ def _reopen(manifest: dict[str, Any], source: ImageSource | None) -> Images:
     files = list(dict.fromkeys(file for _, _, file, _ in entries))
     if source is None and "" in files:
         raise InputError(
-            "The run has no path to its images: they came from a Dataset, or it was shared without them. Give `load_run` its `images`."
+            "The run has no path to its images: they came from a Dataset, or it was shared without them. "
+            "Give `load_run` its `images`."
         )
     found = read_files(files) if source is None else open_images(source).photos
     by_digest = {photo.digest: photo for photo in found if not photo.problem}

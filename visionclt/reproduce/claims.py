@@ -33,6 +33,7 @@ def _rows(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
 def _over_seeds(values: pd.Series) -> Effect:
     from scipy.stats import t
 
+    values = values.dropna()
     reach = t.ppf(0.975, len(values) - 1) * values.sem() if len(values) > 1 else np.nan
     return Effect(values.mean(), values.mean() - reach, values.mean() + reach)
 

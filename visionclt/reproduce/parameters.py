@@ -18,7 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError, unknown
 from ..files import resource
-from .profiles import PROFILES, TABLES, Profile, look_up, merge, parse_text, read_parameters
+from .profiles import TABLES, Profile, look_up, merge, parse_text, read_parameters
 
 # %% ../../nbs/api/reproduce/parameters.ipynb #c5
 def paper_notebooks() -> dict[str, Path]:

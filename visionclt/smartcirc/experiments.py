@@ -79,6 +79,7 @@ class Lab:
     rates: Sequence[float] = ()
     shortlist: int | None = 128
     device: Any = None
+    least_accuracy: float = 0.2
     tuning: list[dict[str, Any]] = field(default_factory=list)
     _chosen: dict[tuple[str, str, str], dict[str, Any]] = field(default_factory=dict)
 
@@ -91,7 +92,7 @@ class Lab:
             for seed in seeds:
                 for task in self.sizes:
                     prompts = TASKS[task](network.tokenizer, self.prompts, self.held_out, seed)
-                    yield Case(model, task, seed, Study(network, prompts))
+                    yield Case(model, task, seed, Study(network, prompts, least_accuracy=self.least_accuracy))
 
     def _search(self, case: Case, method: str, changes: dict[str, Any]) -> Ranking:
         given = {"size": self.sizes[case.task], "steps": self.steps, "shortlist": self.shortlist, "seed": case.seed}

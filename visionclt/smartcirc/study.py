@@ -73,7 +73,8 @@ def _moments(network: Network, batches: list[Batch], slots: int) -> tuple[dict[S
 class Study:
     "One network on one task."
 
-    def __init__(self, network: Network, task: Task, batch_size: int = 16) -> None:
+    def __init__(self, network: Network, task: Task, batch_size: int = 16, least_accuracy: float = 0.2) -> None:
+        self.least_accuracy = least_accuracy
         self.network, self.task, self.nodes, self.batch_size = network, task, network.nodes, batch_size
         self.fingerprint = (
             f"{network.fingerprint} {network.dtype} {network.device.type} {task.fingerprint} {batch_size}"
@@ -146,11 +147,11 @@ class Study:
         "The edited network's mean logit difference."
         return logit_difference(self.among_choices(self.network.logits(batch, edit, start, state)), batch).mean()
 
-    def require_solved(self, least: float = 0.2) -> None:
+    def require_solved(self) -> None:
         "Refuse a task that the unmasked network fails, judging by up to eight search batches."
         batches = self.batches("search")[:8]
         right = torch.cat([self.among_choices(self.original(batch)).argmax(1) == batch.answers for batch in batches])
-        if right.float().mean() < least:
+        if right.float().mean() < self.least_accuracy:
             raise InputError(
                 f"{self.network.name} itself gets only {int(right.sum())} of {len(right)} examples of "
                 f"{self.task.name!r} right, so it has no circuit to find. Check the answers, or use a stronger model."

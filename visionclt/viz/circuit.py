@@ -18,7 +18,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Curve
 from PIL import Image
 
-from ..circuits.graph import Circuit, Edge, Node
+from ..circuits.graph import Circuit, Node
 from ..features.index import Index
 from ..files import atomic
 from .cards import EXAMPLE, WHOLE_IMAGE, Card, box_colours, draw_node, make_cards, node_size

@@ -48,7 +48,8 @@ def document(title: str, data: Any, *scripts: str) -> str:
     style, *code = (
         (resource("web") / name).read_text(encoding="utf-8") for name in ("style.css", "common.js", *scripts)
     )
-    policy = "default-src 'none'; img-src 'self' file: data:; style-src 'unsafe-inline'; script-src 'self' file: 'unsafe-inline'"
+    policy = "default-src 'none'; img-src 'self' file: data:; style-src 'unsafe-inline'; "
+    policy += "script-src 'self' file: 'unsafe-inline'"
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}"><link rel="icon" href="data:,">'

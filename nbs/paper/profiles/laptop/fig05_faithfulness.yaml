@@ -1,4 +1,4 @@
-classes: 20
-train_images: 6
-test_images: 3
+classes: 12
+train_images: 4
+test_images: 2
 sizes: [10, 30, 100, 300, 1000]

@@ -1,5 +1,5 @@
 seeds: [0, 1, 2]
-sizes: [30, 60, 100, 170, 300]
-sample: 20
-validation: 30
-audited: 48
+sizes: [30, 70, 150, 300]
+sample: 12
+validation: 18
+audited: 40

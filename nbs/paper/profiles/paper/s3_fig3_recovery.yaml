@@ -7,3 +7,4 @@ shortlist: 2000
 methods: [smartcirc, activation_patching, attribution, attribution_ig, ibcircuit, pruning, random]
 alone_steps: 3750
 alone_methods: [smartcirc, activation_patching, attribution, attribution_ig, ibcircuit, pruning, random]
+other_seeds: [0, 1, 2]

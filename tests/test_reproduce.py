@@ -1,0 +1,118 @@
+"""The `paper` profile's notebooks on miniature models and data, and the runner's handling of faults."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import miniature
+import pandas as pd
+import pytest
+from PIL import Image
+
+from visionclt.files import claim
+from visionclt.reproduce.paper import with_variant
+from visionclt.reproduce.parameters import paper_notebooks
+from visionclt.reproduce.profiles import PROFILES, load_profile
+
+SEARCH = dict(seeds=[0], steps=2, prompts=8, held_out=4, rates=[], shortlist=2, sizes={"ioi": 8}, least_accuracy=0)
+# Parameters that shrink each notebook. Notebooks of one row agree on their types, so they run in one command.
+SMALL = {
+    "class_circuit fig06_spurious": dict(classes=["hummingbird"]),
+    "train fig04_instance_circuit fig07_model_comparison fig08_galleries": dict(nodes=8),
+    "fig03_sweep": dict(shapes=[[16, 2], [16, 6], [48, 2]], settings=dict(tokens=2000, batch=128)),
+    "table1_global_ablation fig05_faithfulness": dict(classes=3, train_images=4, sizes=[2, 20], few=2),
+    "table2_waterbirds": dict(seeds=[0, 1], sizes=[3, 9], words=50, sample=3, audited=20),
+    "planted_shortcut": dict(trials=[{"mark": "checks", "own": 1}], tokens=2000),
+    "s3_table1": SEARCH | dict(model_names=["llama", "qwen"], sizes={"ioi": 8, "acronym": 8}),
+    "s3_fig3_recovery s3_fig4_roles s3_fig5_sensitivity s3_fig6_ablation": SEARCH
+    | dict(methods=["smartcirc", "attribution"], alone_methods=[], ks=[2, 6], alphas=[0.75], variants=["NW"]),
+    "s3_vit": dict(size=10, steps=4, images=4, least_accuracy=0),
+}
+
+
+@pytest.fixture(scope="module")
+def reproduce(cli, tmp_path_factory):
+    "Run notebooks of the shrunken profile, and return the outcome and the folder of results."
+    folder = tmp_path_factory.mktemp("miniature")
+    small = dict(features=32, l0=4, tokens=2500, batch=128, learning_rate=0.01, index=60)
+    tables = {"models": miniature.models(folder), "runs": dict.fromkeys(load_profile("paper").runs, small)}
+    data = miniature.data(folder / "data")
+
+    def run(names, out, **changes):
+        settings = [f"{key}={json.dumps(value)}" for key, value in (tables | changes).items()]
+        outcome = cli("reproduce", *names.split(), "--profile", "paper", "--data", data, "--out", out, "--set", *settings)
+        return outcome, next(Path(out).iterdir(), None)
+
+    return run
+
+
+def test_every_notebook_is_covered():
+    assert sorted([*" ".join(SMALL).split(), "scorecard"]) == sorted(paper_notebooks())
+
+
+@pytest.mark.parametrize("names", SMALL)
+def test_the_paper_profile(reproduce, tmp_path, names):
+    outcome, folder = reproduce(names, tmp_path, **SMALL[names])
+    assert outcome.status == 0, outcome.stderr
+    assert folder.name.startswith("paper-")
+    for name in names.split():
+        table, record = pd.read_csv(folder / f"{name}.csv"), (folder / f"{name}.json").read_text()
+        assert list(table.columns[:4]) == ["model", "condition", "metric", "value"] and table.value.notna().any()
+        assert json.loads(record)["findings"] and str(tmp_path.parent) not in record
+        assert Image.open(folder / f"{name}.png").width > 500 and (folder / f"{name}.pdf").exists()
+    if "fig06_spurious" in names:
+        assert pd.read_csv(folder / "fig06_spurious.csv").set_index("metric").value["photos"] == 20 + 1 + 1
+    if "table2_waterbirds" in names:
+        assert "splice" in set(table.condition) and "waterbird_on_land" in set(table.metric)
+
+
+def test_a_failure_stops_no_other_notebook_and_leaves_no_stale_figure(cli, tmp_path):
+    arguments = ["reproduce", "train", "scorecard", "--out", tmp_path / "out", "--set", f"models.vit={tmp_path}"]
+    variant = with_variant(load_profile("demo", models={"vit": str(tmp_path)}, out=str(tmp_path / "out")), {})
+    with claim(variant.folder, "figures") as folder:
+        (folder / "train.png").write_text("an earlier result")
+    status, stdout, stderr = cli(*arguments)
+    assert status == 1 and "failed" in stdout and "has no model's config.json" in stderr
+    assert not (folder / "train.png").exists() and (folder / "stale" / "train.png").exists()
+    assert set(pd.read_csv(folder / "scorecard.csv").verdict) == {"not run"}
+
+
+def test_papermill_alone_checks_parameters_and_repeats_itself(tiny, tmp_path):
+    profile = {"models": {"vit": str(tiny / "model")}, "runs": {"vit": dict(features=32, l0=4, tokens=2000)}}
+    given = [part for key, value in profile.items() for part in ("-p", key, json.dumps(value))]
+
+    def papermill(out, *more):
+        line = [sys.executable, "-m", "papermill", paper_notebooks()["fig08_galleries"], tmp_path / "out.ipynb", *given]
+        env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        env |= {"VISIONCLT_CACHE": str(tmp_path / f"cache {out}")}
+        return subprocess.run([*line, "-p", "out", tmp_path / out, *more], env=os.environ | env, capture_output=True)
+
+    assert [papermill(out, "-p", "run_names", "[vit]").returncode for out in "ab"] == [0, 0]
+    first, second = (file.read_text() for file in tmp_path.glob("[ab]/*/fig08_galleries.csv"))
+    assert first == second and len(first.splitlines()) == 4
+    assert b"Unknown parameter of fig08_galleries 'sede'" in papermill("c", "-p", "sede", "1").stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["tabel1_global_ablation"], "'table1_global_ablation'"),
+        (["fig08_galleries", "--set", "sede=1"], "'seed'"),
+        (["fig08_galleries", "--set", "seed=one"], "must be int"),
+        (["train", "--set", "runs.vit.tokenz=1"], "tokenz"),
+        (["train", "--profile", "paper"], "image-net.org"),
+        (["--profile", "laptop", "--data", "absent"], "no folder absent"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(refused, tmp_path, arguments, message):
+    assert message in refused("reproduce", *arguments, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_dry_run_lists_every_stage(cli, tmp_path, profile):
+    status, stdout, _ = cli("reproduce", "--profile", profile, "--data", tmp_path, "--dry-run")
+    assert status == 0 and all(f"{name}: about" in stdout for name in paper_notebooks())
+    assert ("missing: There is no" in stdout) == (profile != "demo")

@@ -1,0 +1,179 @@
+"""Training through faults: kills, full disks, bad numbers, and folders that hold something else."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from itertools import count
+
+import pytest
+import torch
+from filelock import FileLock
+from safetensors.torch import load_file
+
+from visionclt import InputError, evaluate, load_run, train
+from visionclt.clt import buffer, fast, run, trainer
+from visionclt.clt.settings import Settings
+from visionclt.clt.testing import TINY
+from visionclt.clt.training import fit
+from visionclt.testing import tiny_images, tiny_model
+
+
+def small(tiny, out, **changes):
+    return fit(tiny / "model", tiny / "images", out, Settings(**TINY | {"tokens": 256 * 8} | changes), "cpu")
+
+
+def fail_at(patch, owner, name, call, error):
+    "Make the `call`th call of a function raise, after its work."
+    function, calls = getattr(owner, name), count(1)
+
+    def failing(*args, **kwargs):
+        result = function(*args, **kwargs)
+        if next(calls) == call:
+            raise error
+        return result
+
+    patch.setattr(owner, name, failing)
+
+
+@pytest.fixture(scope="module")
+def whole(tiny, tmp_path_factory):
+    return small(tiny, tmp_path_factory.mktemp("whole"))
+
+
+# Eight steps in two rounds, with a checkpoint after each: `save_file` is also called for the round and the weights.
+POINTS = [(fast.FastLearner, "step", call) for call in (1, 3, 5, 7)] + [(buffer.Buffer, "fill", 2)]
+POINTS += [(run, "save_file", call) for call in (1, 4, 5, 7, 10)] + [(trainer, "write_table", 6)]
+
+
+@pytest.mark.parametrize("point", POINTS, ids=lambda point: f"{point[1]}{point[2]}")
+def test_a_run_stopped_anywhere_resumes_to_the_same_weights(tiny, whole, tmp_path, point):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+        fail_at(patch, *point, KeyboardInterrupt)
+        small(tiny, tmp_path)
+    with pytest.raises(InputError, match="has not finished"):
+        load_run(tmp_path)
+    resumed = small(tiny, tmp_path)
+    assert resumed.id == whole.id and resumed.metrics.step.is_unique
+
+
+def test_the_paper_recipe_resumes_too(tiny, tmp_path, monkeypatch):
+    expected = small(tiny, tmp_path / "whole", recipe="paper")
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    fail_at(monkeypatch, run, "save_file", 6, OSError(28, "No space left on device"))
+    with pytest.raises(OSError):
+        small(tiny, tmp_path / "cut", recipe="paper")
+    assert small(tiny, tmp_path / "cut", recipe="paper").id == expected.id
+
+
+def command(tiny, out, *more):
+    sizes = ["--features", 64, "--l0", 6, "--batch", 256, "--tokens", 2000, *more]
+    options = dict(zip(sizes[::2], sizes[1::2], strict=True))
+    given = {"--model": tiny / "model", "--images": tiny / "images", "--out": out} | options
+    return ["train", *(str(part) for pair in given.items() for part in pair)]
+
+
+def test_a_killed_process_resumes(cli, tiny, tmp_path):
+    longer = ("--tokens", 40_000, "--buffer", 500)
+    process = subprocess.Popen([sys.executable, "-m", "visionclt", *command(tiny, tmp_path / "cut", *longer)])
+    while process.poll() is None and not (tmp_path / "cut" / run.CHECKPOINT).exists():
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() != 0 and run.RunConfig.load(tmp_path / "cut").id is None
+    assert [cli(*command(tiny, tmp_path / name, *longer)).status for name in ("cut", "whole")] == [0, 0]
+    assert load_run(tmp_path / "cut").id == load_run(tmp_path / "whole").id
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tiny, whole, tmp_path):
+    step = fast.FastLearner.step
+
+    def poisoned(self, batch, number):
+        batch.targets[0, 0] *= torch.nan if number == 5 else 1
+        return step(self, batch, number)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="not finite at step 5"):
+        patch.setattr(fast.FastLearner, "step", poisoned)
+        small(tiny, tmp_path)
+    assert load_file(tmp_path / run.CHECKPOINT)["step"] == 4 and small(tiny, tmp_path).id == whole.id
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (("--features", 10**9), "GiB of memory"),
+        (("--l0", 64), "must be less than features"),
+        (("--tokens", 0), "tokens"),
+        (("--tokens", "many"), "many"),
+        (("--images", "absent"), "no folder"),
+        (("--model", "timm:resnet18"), "not CNNs"),
+        (("--model", "timm:vit_tinny"), "Unknown timm model"),
+        (("--device", "cuda:7"), "absent device"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(refused, tiny, tmp_path, options, message):
+    assert message in refused(*command(tiny, tmp_path / "out", *options))
+    assert not (tmp_path / "out").exists()
+
+
+def test_other_peoples_folders_are_left_alone(refused, tiny, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "notes.txt").write_text("mine")
+    assert "notes.txt" in refused(*command(tiny, tmp_path / "mine"))
+    assert [path.name for path in (tmp_path / "mine").iterdir()] == ["notes.txt"]
+
+    other = shutil.copytree(tiny / "clt", tmp_path / "other")
+    assert "a different run, with tokens = 15000" in refused(*command(tiny, other))
+    assert load_run(other).transcoder.encoder.equal(load_run(tiny / "clt").transcoder.encoder)
+    with FileLock(other / ".visionclt.lock"):
+        assert "Another process" in refused(*command(tiny, other))
+
+
+@pytest.mark.parametrize(
+    "name, change, message",
+    [
+        (run.WEIGHTS, lambda content: content[:-9], "damaged"),
+        (run.WEIGHTS, lambda content: content[:-4] + b"1234", "not the weights that were trained"),
+        (run.CONFIG, lambda content: content[:40], "damaged"),
+        (run.CONFIG, lambda content: content.replace(b'_version": 1', b'_version": 2'), "newer format"),
+    ],
+)
+def test_a_damaged_or_newer_run_says_which(refused, tiny, tmp_path, name, change, message):
+    path = shutil.copytree(tiny / "clt", tmp_path / "run") / name
+    path.write_bytes(change(path.read_bytes()))
+    assert message in refused("evaluate", tmp_path / "run", "--images", tiny / "images")
+
+
+def test_changed_weights_and_photos_are_noticed(cli, refused, tmp_path):
+    tiny_model(tmp_path / "model"), tiny_images(tmp_path / "images")
+    assert cli(*command(tmp_path, tmp_path / "run")).status == 0
+    tiny_images(tmp_path / "images", seed=1)
+    assert "changed or are missing" in refused("explore", tmp_path / "run", "--out", tmp_path / "site")
+    tiny_model(tmp_path / "model", seed=1)
+    assert "other weights" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
+
+
+def test_unreadable_photos_change_nothing(cli, tiny, tmp_path):
+    messy = shutil.copytree(tiny / "images", tmp_path / "photos für uns")
+    (messy / "red" / "cut.PNG").write_bytes((messy / "red" / "000.png").read_bytes()[:200])
+    (messy / "red" / "._000.png").write_bytes(b"\0")
+    status, _, stderr = cli(*command(tiny, tmp_path / "messy", "--images", messy))
+    assert status == 0 and "1 unreadable image" in stderr and "cut.PNG" in stderr
+    cli(*command(tiny, tmp_path / "clean"))
+    assert load_run(tmp_path / "messy").id == load_run(tmp_path / "clean").id
+
+
+def test_adapting_beats_starting_afresh(tiny, tmp_path):
+    given = dict(model=tiny / "model", images=tiny_images(tmp_path / "new", seed=5), tokens=2000, batch=256)
+    adapted = train(**given, out=tmp_path / "adapted", start=tiny / "clt")
+    fresh = train(**given, out=tmp_path / "fresh", features=64, l0=6)
+    better, worse = (evaluate(each, images=tiny / "images")["explained_variance"] for each in (adapted, fresh))
+    assert better > worse + 0.05 and adapted.config.start == load_run(tiny / "clt").id
+
+
+def test_evaluate_prints_one_object(cli, tiny):
+    result = json.loads(cli("evaluate", tiny / "clt", "--images", tiny / "images", "--json").stdout)
+    assert result["images"] == 32 and 5 < result["l0"] < 6.2 and result["dead_fraction"] < 0.1
+    assert min(result[f"explained_variance{kind}"] for kind in ("", "_cls", "_robust")) > 0.5
+    assert result["accuracy"] > 0.8 and result["accuracy_replaced"] > 0.6
