@@ -23,6 +23,9 @@ from .settings import Settings
 from .sparsity import L1, BatchTopK, Preactivations
 
 # %% ../../nbs/api/clt/fast.ipynb #c4
+_ACROSS_LAYERS = 0.12
+
+
 class _LayerOptimisers(nn.Module):
     def __init__(self, learner: Learner, layer: int) -> None:
         super().__init__()
@@ -107,16 +110,17 @@ class FastLearner(Learner):
         sae, bias = self.settings.kind == "sae", self.weights.encoder_bias[layer]
         decay = min(0.015, self.settings.weight_decay / self.settings.steps) * rate / self.settings.learning_rate
         gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
-        for error, decoder in zip(errors[layer:], optimisers.decoders, strict=False):
+        for reach, (error, decoder) in enumerate(zip(errors[layer:], optimisers.decoders, strict=False)):
             codes.decoder_gradient(error, decoder.working, gradient)
-            decoder.update(gradient, rate, step, decay)
+            decoder.update(gradient, rate * _ACROSS_LAYERS if reach else rate, step, decay)
             if sae:  # or the penalty is dodged by growing the decoder
                 decoder.working.copy_(decoder.weights.div_(decoder.weights.norm(dim=1, keepdim=True)))
         d_bias = codes.encoder_gradient(x, self.sparsity[layer].penalty, gradient)
         optimisers.encoder.update(gradient, rate, step, decay)
         bias.mul_(1 - 0.02 * (self.sparsity[layer].starved & (bias < 0)))
+        bias.add_(self.sparsity[layer].lift)
         # A bias is one number against a row of hundreds, and would lag behind at the same rate.
-        optimisers.encoder_bias.update(d_bias[:, None], rate * self.weights.width**0.5 / 6, step)
+        optimisers.encoder_bias.update(d_bias[:, None], rate * self.weights.width**0.5 / 9, step)
         optimisers.decoder_bias.update(errors[layer].sum(0)[:, None].float(), rate, step)
 
     @torch.no_grad()

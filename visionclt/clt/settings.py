@@ -46,10 +46,10 @@ class Settings(BaseModel):
     tokens: PositiveInt = 3_000_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    batch: PositiveInt = 1024
-    "Tokens in a step, over all ranks."
-    learning_rate: PositiveFloat = 8e-3
-    weight_decay: Annotated[float, Field(ge=0)] = 15
+    batch: PositiveInt = 2048
+    "Tokens in a step, over all ranks. By default a short `fast` run has fewer, which leaves it more steps."
+    learning_rate: PositiveFloat = 7e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 6
     "`fast`: how many times over the run the weights would shrink by a factor e, at the peak learning rate."
     decay: Share = 0.7
     "The last share of the steps, over which the learning rate falls to zero."
@@ -57,7 +57,7 @@ class Settings(BaseModel):
     "The most tokens held at once, over all ranks."
     patches: PositiveInt | None = 56
     "How many of an image's patches are kept. None keeps them all."
-    reuse: PositiveFloat = 7
+    reuse: PositiveFloat = 9
     "How often a token is drawn before the buffer is refilled."
     cls_share: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     "The share of CLS tokens in a batch. None leaves it as it is in an image."
@@ -79,7 +79,11 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _recipe_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return _PAPER | given if given.get("recipe") == "paper" else given
+        if given.get("recipe") == "paper":
+            return _PAPER | given
+        if isinstance(tokens := given.get("tokens"), int):
+            return {"batch": max(size for size in (256, 512, 1024, 2048) if size <= max(256, tokens / 700))} | given
+        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -67,6 +67,11 @@ class BatchTopK(nn.Module):
         return 0.0
 
     @property
+    def lift(self) -> float:
+        "What to add to every bias."
+        return 0.1 * max(0, 0.6 - self.level.item())
+
+    @property
     def starved(self) -> Bool[Tensor, " feature"]:
         "Which features hardly fire."
         return self.firing.sum(0) < _STARVED * self.firing.sum(0).mean()
@@ -103,6 +108,10 @@ class L1(BatchTopK):
         super().__init__(features, l0, cls_l0, cls_rate)
         self.log_penalty, self.excess = nn.Buffer(torch.tensor(0.0)), 0.0
         self.level.fill_(0.01)
+
+    @property
+    def lift(self) -> float:
+        return 0.0
 
     @property
     def penalty(self) -> float:
