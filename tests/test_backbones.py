@@ -79,7 +79,8 @@ def test_taps_are_the_mlp_branchs_input_and_the_streams_change(pair):
     model, before, read, after = deepcopy(model), [], [], []
     for name, norm in model.named_modules():
         if found := re.fullmatch(r"(.*\.\d+)\.(norm2|layernorm_after|layer_norm2|ln_2)", name):
-            norm.register_forward_hook(lambda _, args, output: (before.append(args[0]), read.append(output)) and None)
+            norm.register_forward_pre_hook(lambda _, args: before.append(args[0]))
+            norm.register_forward_hook(lambda _, args, output: read.append(output))
             model.get_submodule(found[1]).register_forward_hook(lambda _, args, output: after.append(output))
     model(pixels)
     taps = backbone.taps(pixels)
@@ -152,7 +153,9 @@ def test_an_open_clip_folder_gives_open_clips_zero_shot_logits(tmp_path):
     save_file(randomise(open_clip.CLIP(**CLIP)).state_dict(), tmp_path / "open_clip_model.safetensors")
     model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{tmp_path}")
     texts = open_clip.SimpleTokenizer()(["a photo of a cat.", "a photo of a dog."])
-    close(ours(f"open_clip:{tmp_path}", labels=["cat", "dog"]), model.eval().get_logits(transform(PHOTO)[None], texts)[0])
+    close(
+        ours(f"open_clip:{tmp_path}", labels=["cat", "dog"]), model.eval().get_logits(transform(PHOTO)[None], texts)[0]
+    )
 
 
 def renamed(weights, rules):
@@ -196,7 +199,11 @@ def test_the_real_vit_through_transformers_and_converted_to_timm():
 
     rules = {r"^vit\.(embeddings\.)?": "", "^layers": "blocks", "attention.q_proj": "attn.qkv", "classifier": "head"}
     rules |= {"attention.o_proj": "attn.proj", "layernorm_before": "norm1", "layernorm_after": "norm2"}
-    rules |= {"layernorm": "norm", "position_embeddings": "pos_embed", "patch_embeddings.projection": "patch_embed.proj"}
+    rules |= {
+        "layernorm": "norm",
+        "position_embeddings": "pos_embed",
+        "patch_embeddings.projection": "patch_embed.proj",
+    }
     model = timm.create_model("vit_base_patch16_224", norm_layer=partial(nn.LayerNorm, eps=1e-12))
     model.load_state_dict(renamed(theirs.state_dict(), rules))
     converted = load(model)

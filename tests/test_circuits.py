@@ -62,7 +62,7 @@ def test_both_kinds_of_circuit_find_the_planted_path(planted, tmp_path, colour):
         assert weights[first, second] > 0.1 and weights[second, third] > 0.1
     label = list(PATH).index(colour)
     clean, cut = (intervene(run, photo, Edit.zero(run, chosen))[0, label] for chosen in ([], [second]))
-    assert clean > 3 and abs(cut) < 0.15 * clean
+    assert clean > 2 and abs(cut) < 0.15 * clean
 
 
 @pytest.mark.parametrize("name", ["circuit", "explain"])

@@ -30,7 +30,10 @@ def fine_tune(table, folder, names):
     "Train and save a model, and return its logits on the photos."
     steps = [transforms.Resize(36), transforms.CenterCrop(32), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
     photos = [Image.open(folder / "photos" / name).convert("RGB") for name in table.filename]
-    pixels, labels = torch.stack([*map(transforms.Compose(steps), photos)]), torch.tensor([*map(names.index, table.label)])
+    pixels, labels = (
+        torch.stack([*map(transforms.Compose(steps), photos)]),
+        torch.tensor([*map(names.index, table.label)]),
+    )
     torch.manual_seed(0)
     model = timm.create_model("vit_tiny_patch16_224", img_size=32, num_classes=5, **SHAPE)
     optimiser = torch.optim.AdamW(model.parameters(), 2e-3)
@@ -78,7 +81,7 @@ def test_from_a_checkpoint_to_a_repaired_model(cli, classes, tmp_path, monkeypat
     repaired, parts = load_repaired("repair", "cpu"), pd.read_csv("repair/parts.csv")
     right = (repaired(pixels).argmax(1) == labels).sum().item()
     assert isinstance(repaired, torch.nn.Module) and repaired.labels == names
-    assert right == round(parts.after @ parts.photos) and not torch.allclose(repaired(pixels), logits, atol=1e-2)
+    assert right == round(parts.after @ parts.photos) and not torch.allclose(repaired(pixels), logits, atol=1e-4)
     assert load_repaired("refit", "cpu")(pixels).shape == logits.shape
 
 

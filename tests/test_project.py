@@ -36,7 +36,9 @@ def run(*line, **options):
 
 def test_the_notebooks_are_clean_and_the_export_is_current(copy):
     def sources():
-        return {str(file.relative_to(copy)): file.read_bytes() for file in [*copy.rglob("*.ipynb"), *copy.rglob("*.py")]}
+        return {
+            str(file.relative_to(copy)): file.read_bytes() for file in [*copy.rglob("*.ipynb"), *copy.rglob("*.py")]
+        }
 
     before = sources()
     for tool in ("nbdev_clean", "nbdev_export"):
@@ -50,9 +52,16 @@ LAYERS += " reproduce speed commands cli __main__"
 
 def imports(node):
     "The `from` imports under a node, but for those in Jupyter's display methods and those for type checkers alone."
-    if getattr(node, "name", "").startswith("_repr_") or getattr(getattr(node, "test", None), "id", "") == "TYPE_CHECKING":
+    if (
+        getattr(node, "name", "").startswith("_repr_")
+        or getattr(getattr(node, "test", None), "id", "") == "TYPE_CHECKING"
+    ):
         return []
-    return [node] if isinstance(node, ast.ImportFrom) else [x for child in ast.iter_child_nodes(node) for x in imports(child)]
+    return (
+        [node]
+        if isinstance(node, ast.ImportFrom)
+        else [x for child in ast.iter_child_nodes(node) for x in imports(child)]
+    )
 
 
 def test_imports_run_one_way():

@@ -42,7 +42,9 @@ def reproduce(cli, tmp_path_factory):
 
     def run(names, out, **changes):
         settings = [f"{key}={json.dumps(value)}" for key, value in (tables | changes).items()]
-        outcome = cli("reproduce", *names.split(), "--profile", "paper", "--data", data, "--out", out, "--set", *settings)
+        outcome = cli(
+            "reproduce", *names.split(), "--profile", "paper", "--data", data, "--out", out, "--set", *settings
+        )
         return outcome, next(Path(out).iterdir(), None)
 
     return run

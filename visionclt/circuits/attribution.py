@@ -13,12 +13,12 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional as F
-from ..clt.run import Run
 
 from ..backbones.backbone import Pixels
 from .edit import token_kinds
 from .intervene import Photos, pixel_batches
 from ..clt.model import Reconstruction, Transcoder
+from ..clt.run import Run
 from ..errors import unknown
 from ..features.concept import Concept
 from ..features.index import load_index

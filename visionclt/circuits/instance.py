@@ -12,10 +12,10 @@ import torch
 from jaxtyping import Float
 from PIL import Image
 from torch import Tensor
-from .classes import head_labels
 
 from ..backbones.backbone import Pixels
 from .attribution import Attribution, SplicedGraph, attribute, dot
+from .classes import head_labels
 from .edit import Edit
 from .graph import Circuit, Edge, Node
 from .intervene import Photos, intervene, pixel_batches

@@ -14,12 +14,12 @@ import torch
 from jaxtyping import Float
 from PIL import Image
 from torch import Tensor
-from ..clt.run import Run
 
 from ..backbones.backbone import Backbone, Pixels
 from .edit import Edit
 from .passes import CleanPass, Mode
 from .steer import Steered
+from ..clt.run import Run
 from ..data.images import ImageSource, open_images
 from ..data.loading import batches
 from ..errors import InputError

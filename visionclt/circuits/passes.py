@@ -12,7 +12,6 @@ from typing import Literal, get_args
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from ..clt.run import Run
 
 from ..backbones.backbone import Pixels, StandIn
 from ..backbones.block import Stream
@@ -20,6 +19,7 @@ from ..backbones.frozen import Frozen, Held
 from .edit import Edit, token_kinds
 from .steer import Steered
 from ..clt.model import Reconstruction
+from ..clt.run import Run
 from ..clt.sparse import Sparse, add_product
 from ..errors import unknown
 

@@ -13,8 +13,8 @@ from typing import Literal, Self
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from ..data.labels import match_label
 
+from ..data.labels import match_label
 from ..errors import InputError
 
 # %% ../../nbs/api/circuits/target.ipynb #c5

@@ -12,8 +12,8 @@ from typing import Literal, get_args
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from ..clt.run import Run
 
+from ..clt.run import Run
 from ..errors import InputError, unknown
 from ..features.codes import Codes
 from ..features.concept import ConceptLike, parse_concepts

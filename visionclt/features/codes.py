@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from ..clt.run import Run
 
+from ..clt.run import Run
 from ..data.images import ImageSource, open_images
 from ..data.loading import batches
 from ..errors import InputError, unknown

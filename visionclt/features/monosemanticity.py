@@ -10,9 +10,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional as F
-from ..clt.run import Run
 
 from ..backbones.backbone import Backbone
+from ..clt.run import Run
 from ..data.images import ImageSource, open_images
 from ..errors import InputError
 from .codes import Pooling, encode_images

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from ..circuits.neighbours import Neighbours
 
+from ..circuits.neighbours import Neighbours
 from ..circuits.subgraph import grow, strongest
 from ..clt.run import Run
 from ..data.labels import short_name
