@@ -6,8 +6,8 @@
 __all__ = ['describe_machine', 'portable']
 
 # %% ../../nbs/api/reproduce/record.ipynb #c2
-import os
 import platform
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,8 @@ def portable(value: Any) -> Any:
         case list() | tuple():
             return [portable(inner) for inner in value]
         case str() | Path():
-            return Path(value).name if os.path.isabs(value) else str(value)
+            # A model's name may hold paths: open_clip:/models/mine,labels=/data/names.txt
+            return re.sub(r"(^|(?<=[:=]))(/(?!/)|[A-Za-z]:\\)([^,]*[/\\])?", "", str(value))
         case float():
             return value if abs(value) < float("inf") else None
     return portable(value.tolist()) if hasattr(value, "tolist") else value
