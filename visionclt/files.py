@@ -110,7 +110,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 def read_table(path: str | Path) -> pd.DataFrame:
     "The frame that `write_table` wrote. An empty cell is a missing value."
-    frame = pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     return frame.map(_unguard).rename(columns=_unguard)
 
 # %% ../nbs/api/files.ipynb #c14

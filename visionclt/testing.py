@@ -89,7 +89,7 @@ def tiny_model(
 @torch.no_grad()
 def _point_at_classes(model: Any, size: int) -> None:
     random, classes = np.random.default_rng(1234), model.classifier.out_features
-    photos = np.stack([_photo(label, size, random) for label in range(classes) for _ in range(8)])
+    photos = np.array([_photo(label, size, random) for label in range(classes) for _ in range(8)])
     pixels = torch.from_numpy(photos).permute(0, 3, 1, 2) / 127.5 - 1
     means = model.vit(pixels).last_hidden_state[:, 0].unflatten(0, (classes, -1)).mean(1)
     directions = means - means.mean(0)

@@ -56,8 +56,7 @@ def splice_margins(
 
     texts, images = text.encode(words).float(), F.normalize(torch.cat([train, test]))
     atoms, centred = F.normalize(texts - texts.mean(0)), F.normalize(images - images[: len(train)].mean(0))
-    weights = torch.cat([nonnegative_lasso(some, atoms, penalty) for some in centred.split(1024)])
-    weights = F.normalize(weights).numpy()
+    weights = F.normalize(torch.cat([nonnegative_lasso(some, atoms, penalty) for some in centred.split(1024)])).numpy()
     probe = LogisticRegression(solver="liblinear", l1_ratio=1, random_state=0).fit(weights[: len(train)], labels)
     probe.coef_[:, [word in removed for word in words]] = 0
     return torch.from_numpy(probe.decision_function(weights[len(train) :])).float()

@@ -159,7 +159,7 @@ class Table2:
         return found
 
     def _ablations(self, seed: int) -> dict[str, tuple[str, list[Concept]]]:
-        chosen = {}
+        chosen: dict[str, tuple[str, list[Concept]]] = {}
         for name in self.runs:
             labels = ("ours", "difference") if name == "clt" else (name, f"{name}_difference")
             chosen |= {

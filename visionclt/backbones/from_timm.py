@@ -121,7 +121,7 @@ def load(name: str, spec: Spec) -> Adapter:
     if not timm.is_model_pretrained(architecture) or spec.args.keys() & {"num_classes", "depth"}:
         raise InputError(f"timm has no weights for all of {spec}, so some would be random. Add checkpoint=FILE.")
     adapter = adapt(_create(name, pretrained=True, **spec.args), spec)
-    adapter.revision = cached_revision(adapter.model.pretrained_cfg.get("hf_hub_id"), "model.safetensors")
+    adapter.revision = cached_revision(vars(adapter.model)["pretrained_cfg"].get("hf_hub_id"), "model.safetensors")
     return adapter
 
 

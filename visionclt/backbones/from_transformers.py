@@ -80,7 +80,7 @@ def adapt(model: Any, spec: Spec) -> Adapter:
         classifier=classifier,
         labels=labels if classifier and len(labels) == len(read_linear(classifier).weight) > 1 else None,
         forward=lambda model, pixels: _output(model, tower, pixels),
-        rotary=(*rotary(torch.zeros(1, 1, *preprocess.size)), False) if rotary else None,
+        rotary=rotary and (*rotary(torch.zeros(1, 1, *preprocess.size)), False),
         text=_text(model) if hasattr(model, "text_model") else None,
     )
 

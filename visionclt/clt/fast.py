@@ -7,6 +7,7 @@ __all__ = ['FastLearner']
 
 # %% ../../nbs/api/clt/fast.ipynb #c2
 import time
+from typing import cast
 
 import torch
 from jaxtyping import Float
@@ -31,7 +32,7 @@ class _LayerOptimisers(nn.Module):
         super().__init__()
         weights, (encoder, decoders) = learner.weights, learner.weights.working(layer)
         self.encoder = RowAdam(weights.encoder.data[layer], encoder)
-        self.decoders = nn.ModuleList(map(RowAdam, weights.decoders[layer].data, decoders))
+        self.decoders = cast(list[RowAdam], nn.ModuleList(map(RowAdam, weights.decoders[layer].data, decoders)))
         self.encoder_bias = RowAdam(*[weights.encoder_bias.data[layer, :, None]] * 2)
         self.decoder_bias = RowAdam(*[weights.decoder_bias.data[layer, :, None]] * 2)
 

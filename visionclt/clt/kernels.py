@@ -35,7 +35,13 @@ def _compile_wide(value):  # type: ignore[no-untyped-def]  # Numba needs the lam
 @overload(_narrow)
 def _compile_narrow(value, like):  # type: ignore[no-untyped-def]
     if like.dtype == types.uint16:
-        return lambda value, like: np.uint16(np.uint32(np.float32(value).view(np.uint32) + 0x8000) >> 16)
+
+        def to_bf16(value, like):  # type: ignore[no-untyped-def]
+            # Ties go to the even side, as in torch, or a resumed run's copies would differ in their last bit.
+            bits = np.float32(value).view(np.uint32)
+            return np.uint16(np.uint32(bits + np.uint32(0x7FFF) + np.uint32((bits >> 16) & 1)) >> 16)
+
+        return to_bf16
     return lambda value, like: value
 
 
@@ -44,7 +50,7 @@ def _compiled(parallel: bool) -> Callable[[Callable], Callable]:
     # Numba can cache only a function from a file, not one from a notebook cell.
     in_file = "__file__" in globals()
     # Inner loops allocate nothing, so they can drop the reference counts that threads would fight over.
-    options = {"parallel": True} if parallel else {"_nrt": False}
+    options: dict[str, Any] = {"parallel": True} if parallel else {"_nrt": False}
     return njit(fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True, cache=in_file, **options)
 
 
@@ -76,8 +82,8 @@ def list_above(dense: ndarray, cut: ndarray, starts: ndarray, columns: ndarray, 
                 bits = words[word]
                 while bits:
                     lowest = bits & (~bits + np.uint64(1))
-                    column = 8 * word + np.int64((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
-                    columns[at], values[at] = column, _wide(entries[column])
+                    at_bit = 8 * word + np.int64((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
+                    columns[at], values[at] = at_bit, _wide(entries[at_bit])
                     at += 1
                     bits ^= lowest
 

@@ -107,7 +107,7 @@ class Scaling(nn.Module):
     @torch.no_grad()
     def unfold(self, finished: Transcoder) -> None:
         "Rewrite a transcoder, in place, from the model's units to training units."
-        finished.encoder_bias += (finished.encoder @ (self.input_mean - finished.centre)[..., None])[..., 0]
+        finished.encoder_bias.add_((finished.encoder @ (self.input_mean - finished.centre)[..., None])[..., 0])
         finished.centre.zero_()
         finished.encoder.copy_(torch.linalg.solve(self.input_map.cpu(), finished.encoder.cpu().mT).mT)
         for layer, decoders in enumerate(finished.decoders):

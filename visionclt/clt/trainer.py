@@ -15,7 +15,6 @@ import pandas as pd
 import torch
 from safetensors.torch import load_file
 from tqdm import tqdm
-from .source import TokenSource, rescale
 
 from ..backbones.backbone import Backbone
 from . import ranks
@@ -26,6 +25,7 @@ from .model import Transcoder
 from .paper import PaperLearner
 from .run import CHECKPOINT, METRICS, reading, save_tensors
 from .settings import Settings
+from .source import TokenSource, rescale
 from ..data.images import Images
 from ..errors import InputError
 from ..files import read_table, write_table
@@ -149,8 +149,8 @@ class Trainer:
         settings, adapting = self.settings, start is not None
         if self.step == 0:
             self._start(start)
-        counts = {"total": settings.steps * settings.batch, "initial": self.step * settings.batch}
-        quiet = {"disable": True} if ranks.rank() else {}
+        counts: dict[str, Any] = {"total": settings.steps * settings.batch, "initial": self.step * settings.batch}
+        quiet: dict[str, Any] = {"disable": True} if ranks.rank() else {}
         with progress(desc="Training", unit=" tokens", unit_scale=True, smoothing=0, **counts, **quiet) as bar:
             while self.step < settings.steps:
                 self._round(bar, adapting)

@@ -112,11 +112,11 @@ def fit(
             _require_same_shape(start, backbone, settings)
         with claim(out, "run") if first else nullcontext():
             if first:
-                open_folder(out, backbone, images, settings, start and start.id)
+                open_folder(out, backbone, images, settings, start.id if start else None)
             ranks.wait()
             if (config := RunConfig.load(out)).id is None:
                 trainer = Trainer(backbone, images, settings, out)
-                weights = trainer.train(start and start.transcoder).state_dict()
+                weights = trainer.train(start.transcoder if start else None).state_dict()
                 if first:
                     save_tensors(weights, out / WEIGHTS)
                     config.model_copy(update={"id": digest(weights), "seconds": trainer.seconds}).save(out)

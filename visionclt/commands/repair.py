@@ -28,7 +28,7 @@ from ..files import claim, write_table
 # %% ../../nbs/api/commands/repair.ipynb #c4
 def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
     names, texts = given_names(run), [remove] if isinstance(remove, str) else remove
-    found = [[concept for concept, name in names.items() if name == text] or [text] for text in texts]
+    found = [[str(concept) for concept, name in names.items() if name == text] or [text] for text in texts]
     if not found:
         raise InputError("There is nothing to remove. Give --remove a concept from the audit, such as L7/123.")
     return parse_concepts((each for some in found for each in some), run.config.layers, run.config.settings.features)
@@ -38,7 +38,7 @@ def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) ->
     photos = open_images(images)
     labels = np.array(model_labels(photos, names))
     # A copy of a photo must not land on both sides of the split.
-    known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0)}.values())
+    known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
     if len(set(labels[known])) < 1 + refit or len(known) < 4:
         raise InputError(f"A repair needs labelled photos{' of two classes or more' * refit}. Give class folders.")
     chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]

@@ -29,7 +29,7 @@ def _run_all(profile: Profile, given: dict[str, dict[str, Any]], tables: dict[st
     shared = profile.model_dump(exclude=set(TABLES), exclude_none=True) | tables
     with claim(profile.folder, "figures") as folder:
         keep_out_of_git(folder)
-    rows = []
+    rows: list[tuple] = []
     with claim(folder / "notebooks", "notebooks") as executed:
         for name, values in given.items():
             print(f"Running {name} ({len(rows) + 1} of {len(given)})", file=sys.stderr, flush=True)

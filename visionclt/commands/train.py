@@ -72,7 +72,7 @@ def train(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    given = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
+    given: dict = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
     given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty}
     source = None if start is None else load_run(start, "cpu")
     inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})

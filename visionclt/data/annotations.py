@@ -76,7 +76,7 @@ def _from_genome(path: Path, content: list, wanted: dict[str, list[str]]) -> tup
             for word in [*thing.get("synsets", []), *(thing.get("names") or [thing.get("name", "")])]:
                 images_of[word].add(image["image_id"])
     names = {spelling: name for name, spellings in wanted.items() for spelling in spellings}
-    shown = {}
+    shown: dict[int, str] = {}
     for word, images in images_of.items():
         if name := names.get(synonyms(word)[0]) or names.get(synonyms(re.sub(r"\.n\.\d+$", "", word))[0]):
             shown |= dict.fromkeys(images, name)

@@ -93,7 +93,7 @@ def examine(data: bytes, name: str) -> tuple[str, bool]:
     "Why `data` cannot be read (empty if it can), and whether it is 16-bit but spans under an eighth of that range."
     try:
         image = read_header(io.BytesIO(data), name)
-        deep = image.format in ("PNG", "TIFF") and (image.mode[0] == "I" or ";16" in str(image.tile[0][3]))
+        deep = image.format in ("PNG", "TIFF") and (image.mode[0] == "I" or ";16" in str(vars(image)["tile"][0][3]))
         picture = _upright(image, at_least=1)
         return "", deep and _uses_sliver(picture)
     except (InputError, MemoryError):

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PIL import Image
 from torch.utils.data import Dataset
@@ -89,7 +89,7 @@ class Images(Dataset):
         return _reopen(manifest, source)
 
 
-ImageSource = str | os.PathLike | Dataset | Sequence[str | os.PathLike | Dataset]
+ImageSource = str | os.PathLike | Dataset | Sequence[str | os.PathLike | Dataset] | Sequence[tuple[Image.Image, Any]]
 
 # %% ../../nbs/api/data/images.ipynb #c7
 def some(names: Sequence[str], shown: int = 10) -> str:
@@ -124,7 +124,7 @@ def open_images(source: ImageSource) -> Images:
     if isinstance(source, str | os.PathLike):
         return readable(read_path(Path(os.path.abspath(os.path.expanduser(source)))), source)
     if isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike | Dataset):
-        return join(*source)
+        return join(*cast(list, source))
     if not isinstance(source, Dataset | Iterable):
         raise InputError(f"Cannot read images from a {type(source).__name__}. Give a path or a torch Dataset.")
     return readable(check(dataset_photos(source)), "the dataset", class_names(source))

@@ -53,7 +53,7 @@ def stratified(images: Images, limit: int | None, seed: int = 0) -> list[int]:
         return list(range(len(images)))
     lots = [hashlib.sha256(f"{seed} {photo.digest}".encode()).digest() for photo in images.photos]
     drawn: Counter[int] = Counter()
-    turns = []
+    turns: list[tuple[int, int, int]] = []
     for index in sorted(range(len(images)), key=lots.__getitem__):
         drawn[images.labels[index]] += 1
         turns.append((drawn[images.labels[index]], len(turns), index))

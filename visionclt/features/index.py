@@ -126,7 +126,7 @@ def _read(run: Run) -> tuple[Index, dict[str, Any]] | None:
     except (FileNotFoundError, SafetensorError, KeyError, json.JSONDecodeError):
         return None
     rows = [Rows(offsets, columns, values, frequency.shape[1]) for offsets, columns, values in layers]
-    codes = Codes(rows, **facts | {"grid": tuple(about["grid"])})
+    codes = Codes(rows, **dict[str, Any](facts, grid=tuple(about["grid"])))
     index = Index(codes, frequency, means, prefix_share, run.config.preprocess, lambda: _sampled_images(run, about))
     return index, about
 

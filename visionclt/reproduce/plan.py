@@ -58,7 +58,7 @@ def missing(profile: Profile, datasets: Sequence[str]) -> list[str]:
 # %% ../../nbs/api/reproduce/plan.ipynb #c7
 def plan(profile: Profile, given: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
     "A row for each stage of the notebooks that `given` has parameters for."
-    costs, rows = read_parameters(profile.profile, "costs"), {}
+    costs, rows = read_parameters(profile.profile, "costs"), dict[str, tuple]()
 
     def row(stage: str, models: list[str], datasets: list[str], cost: list[float]) -> None:
         ids, absent = ", ".join(profile.models[model] for model in models), " ".join(missing(profile, datasets))

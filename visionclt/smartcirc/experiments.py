@@ -96,7 +96,7 @@ class Lab:
 
     def _search(self, case: Case, method: str, changes: dict[str, Any]) -> Ranking:
         given = {"size": self.sizes[case.task], "steps": self.steps, "shortlist": self.shortlist, "seed": case.seed}
-        return Ranking(**self.stage(timed_search, case.study, method, Settings(**given | changes)))
+        return Ranking(**self.stage(timed_search, case.study, method, Settings.model_validate(given | changes)))
 
     def _merit(self, case: Case, method: str, changes: dict[str, Any]) -> float:
         chosen = self._search(case, method, changes).top(self.sizes[case.task])

@@ -140,7 +140,7 @@ class LanguageModel(Network):
         self.blocks = [make(block, config, linear, norm) for block in blocks]
         self.layers, self.final_norm = len(blocks), norm(body.ln_f if gpt2 else body.norm)
         self.embedding = model.get_input_embeddings().weight.detach().to(self.device)
-        self.places, self.rotary = (norm(body.wpe), None) if gpt2 else (None, norm(body.rotary_emb))
+        self.places, self.rotary = norm(body.wpe) if gpt2 else None, None if gpt2 else norm(body.rotary_emb)
         unembedding = model.get_output_embeddings().weight.detach().to(self.device, torch.float32)
         self.mean_logit = unembedding.mean(0)
         self.unembedding = (unembedding - self.mean_logit).to(self.dtype)
@@ -202,7 +202,7 @@ def load_language_model(
     try:
         _check_architecture(AutoConfig.from_pretrained(model, trust_remote_code=False))
         tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-        loaded, report = AutoModelForCausalLM.from_pretrained(
+        found: Any = AutoModelForCausalLM.from_pretrained(
             model, trust_remote_code=False, use_safetensors=True, output_loading_info=True
         )
     except InputError:
@@ -212,6 +212,7 @@ def load_language_model(
             f"Cannot load the language model {str(model)!r}: {str(error).splitlines()[0]} "
             "Give a Hugging Face id, or a folder written by save_pretrained."
         ) from error
+    loaded, report = found
     if report["missing_keys"]:
         raise InputError(f"{model} lacks weights, such as {min(report['missing_keys'])}. Use a whole checkpoint.")
     if not tokenizer.encode("the", add_special_tokens=False):

@@ -85,6 +85,6 @@ def measure(
         "unseen": lambda: with_mlps("unseen", "_unseen"),
         "control": lambda: without(control, "_control") | alone(control, "_control"),
     }
-    facts = {"size": len(chosen), "heads": int(is_head[chosen].sum())}
+    facts: dict[str, float] = {"size": len(chosen), "heads": int(is_head[chosen].sum())}
     facts |= {f"{name}_original": full[name] for name in (*accuracies, "logit_difference")}
     return facts | {name: value for test in tests for name, value in run[test]().items()}

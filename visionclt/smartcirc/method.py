@@ -183,7 +183,7 @@ def remember(average: Float[Tensor, " nodes"], values: Float[Tensor, " nodes"], 
 def s3martcirc(study: Study, settings: Settings) -> Ranking:
     "Rank the nodes of a study, and give each a role."
     form = (_Sized if settings.form == "sized" else _Printed)(len(study.nodes), settings)
-    batches, history = study.shuffled(settings.seed), []
+    batches, history = study.shuffled(settings.seed), list[dict[str, float]]()
     margin = torch.zeros(len(study.nodes), dtype=torch.float64)
     for stage in progress(stages(settings), desc="S³martCirc"):
         c = form.coefficients()

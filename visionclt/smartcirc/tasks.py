@@ -125,7 +125,7 @@ def ioi(tokenizer: Any, prompts: int = 512, held_out: int = 200, seed: int = 0) 
 
 # %% ../../nbs/api/smartcirc/tasks.ipynb #c13
 def _words_by_initial(tokenizer: Any, words: Iterable[str]) -> dict[str, list[tuple[int, ...]]]:
-    found = defaultdict(list)
+    found: dict[str, list[tuple[int, ...]]] = defaultdict(list)
     capitals = {letter: continuation(tokenizer, "The", f" {letter}") for letter in ascii_uppercase}
     for word in sorted({word.capitalize() for word in words if word.isascii() and word.isalpha()}):
         tokens = continuation(tokenizer, "The", f" {word}")

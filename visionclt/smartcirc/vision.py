@@ -68,7 +68,7 @@ class VisionModel(Network):
             backbone.layers,
         )
         self.device, self.dtype = backbone.device, backbone.dtype
-        head = hashlib.sha256(torch.cat([backbone.head.weight.flatten(), backbone.head.bias]).detach().cpu().numpy())
+        head = hashlib.sha256(torch.cat([backbone.head.weight.flatten(), backbone.head.bias]).cpu().numpy().data)
         self.fingerprint = f"{backbone.fingerprint} {head.hexdigest()} {backbone.preprocess.model_dump_json()}"
         self._number("neuron", backbone.blocks[0].neurons)
 

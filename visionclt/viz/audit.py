@@ -39,7 +39,7 @@ def draw_audit(audit: Audit, photos: bool = True) -> Figure:
     shown = audit.shown().sort_values("whole", kind="stable").groupby("verdict", sort=False).head(6) if photos else []
     rows, table = -(-len(shown) // 3), audit.table
     figure = new_figure(12.5, 3.7 + 1.12 * rows)
-    top, bottom = figure.subfigures(2, 1, height_ratios=[3.7, 1.12 * rows + 1e-3])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.7, 1.12 * rows + 1e-3])[:, 0]
     left, right = top.subplots(1, 2)
     _scatter(left, table[table.weight != 0], "coactivation", "weight", audit.suspects[:5])
     _scatter(right, table[~table.whole], "presence", "reliance", audit.suspects[:5])

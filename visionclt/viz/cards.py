@@ -105,7 +105,7 @@ def _draw_card(axes: Axes, node: Node, card: Card, left: float, bottom: float) -
         axes.add_patch(Rectangle(corner, side, side, fill=False, edgecolor=EXAMPLE, linewidth=2, zorder=4))
 
 
-def box_colours(node: Node) -> dict[str, object]:
+def box_colours(node: Node) -> dict:
     "The face and edge of a node that has no card."
     if node.role:
         return dict(facecolor=[0.55 + 0.45 * part for part in to_rgb(colour(node.role))], edgecolor=colour(node.role))

@@ -67,15 +67,16 @@ def draw_lines(table: pd.DataFrame, x: str, metrics: Sequence[str], by: Sequence
     import seaborn as sns
 
     figure = new_figure(3.3 * len(metrics) + 1.4, 2.6 * table.groupby(list(by)).ngroups)
-    entries, colours = {}, palette(table["condition"])
+    entries: dict = {}
+    colours = palette(table["condition"])
     for axes, values, label in _panels(figure, table, list(by), metrics):
         sns.lineplot(
             values, x=x, y="value", hue="condition", palette=colours, marker="o", errorbar=("pi", 100), ax=axes
         )
         entries |= {name.replace("_", " "): line for line, name in zip(*axes.get_legend_handles_labels(), strict=True)}
-        axes.get_legend().remove()
+        axes.legend().remove()
         name = values["parameter"].iloc[0] if "parameter" in values else x
         axes.set(xlabel=_LABELS.get(name, name), ylabel=label, xticks=values[x].unique())
     if len(entries) > 1:
-        figure.legend(entries.values(), entries.keys(), loc="outside right center")
+        figure.legend(entries.values(), entries.keys(), loc="outside right center")  # type: ignore[call-overload]
     return figure

@@ -13,11 +13,12 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zlib import crc32
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from ..files import atomic
 
@@ -73,7 +74,7 @@ def themed() -> Iterator[None]:
     ours: dict[Any, Any] = {
         "font.sans-serif": ["DejaVu Sans"],
         "text.usetex": False,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "grid.color": "#E6E6E6",
@@ -89,7 +90,9 @@ class _Figure(Figure):
         return to_png(self)
 
 
-def new_figure(width: float = 6.4, height: float = 4.0, layout: str | None = "constrained") -> Figure:
+def new_figure(
+    width: float = 6.4, height: float = 4.0, layout: Literal["constrained"] | None = "constrained"
+) -> Figure:
     "An empty figure of that size in inches."
     return _Figure(figsize=(width, height), layout=layout, facecolor="white")
 
