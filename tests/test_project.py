@@ -55,7 +55,7 @@ LAYERS += " reproduce speed commands cli __main__"
 def imports(node):
     "The `from` imports under a node, but for those in Jupyter's display methods and those for type checkers alone."
     if (
-        getattr(node, "name", "").startswith("_repr_")
+        str(getattr(node, "name", "")).startswith("_repr_")
         or getattr(getattr(node, "test", None), "id", "") == "TYPE_CHECKING"
     ):
         return []

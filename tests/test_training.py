@@ -150,6 +150,8 @@ def test_changed_weights_and_photos_are_noticed(cli, refused, tmp_path):
     assert cli(*command(tmp_path, tmp_path / "run")).status == 0
     tiny_images(tmp_path / "images", seed=1)
     assert "changed or are missing" in refused("explore", tmp_path / "run", "--out", tmp_path / "site")
+    shutil.rmtree(tmp_path / "model")
+    assert "no longer at" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
     tiny_model(tmp_path / "model", seed=1)
     assert "other weights" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
 
@@ -177,3 +179,8 @@ def test_evaluate_prints_one_object(cli, tiny):
     assert result["images"] == 32 and 5 < result["l0"] < 6.2 and result["dead_fraction"] < 0.1
     assert min(result[f"explained_variance{kind}"] for kind in ("", "_cls", "_robust")) > 0.5
     assert result["accuracy"] > 0.8 and result["accuracy_replaced"] > 0.6
+
+
+def test_weights_are_as_readable_as_the_other_files(tiny):
+    modes = {path.stat().st_mode for path in (tiny / "clt").iterdir() if not path.name.startswith(".")}
+    assert modes == {(tiny / "images" / "red" / "000.png").stat().st_mode}

@@ -52,6 +52,7 @@ class Audit:
         found = ", ".join(
             f"{counts.get(v, 0)} {v.replace('_', '-')}" for v in ("spurious", "causal", "non_discriminative")
         )
+        found += f", {counts.get('cannot_tell', 0)} undecided"
         return f"On {photos} photos of {self.name}: {found}. A verdict is a lead, so look at the concept's pictures."
 
     def __repr__(self) -> str:

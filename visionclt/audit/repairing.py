@@ -80,7 +80,7 @@ def verdict(table: pd.DataFrame) -> str:
     "What the repair did to the worst part, and to all photos."
     judged = table[table.photos >= 3]
     overall = [np.average(table[when], weights=table.photos) for when in ("before", "after")]
-    text = "Over all {} held-out photos, accuracy goes from {:.2f} to {:.2f}.".format(table.photos.sum(), *overall)
+    text = "Over all {} photos scored, accuracy goes from {:.2f} to {:.2f}.".format(table.photos.sum(), *overall)
     if judged.empty:
         return f"No part has three held-out photos, so the repair cannot be judged. {text}"
     before, after = judged.before.min(), judged.after.min()

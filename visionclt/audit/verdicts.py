@@ -28,11 +28,11 @@ def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
         (common & generic, "non_discriminative", "common in other photos too"),
         (common & ~relied, "non_discriminative", "common in the class, but the model hardly relies on it"),
         (~relied, "cannot_tell", "the model hardly relies on it"),
-        (off, "spurious", "relied on, but it lies off the object"),
+        (off, "spurious", "relied on, but it lies away from the centre"),
         (following, "spurious", "it follows a suspect that has a place in the image"),
         (rare & ~t.whole, "spurious", "relied on, but rare in the class"),
         (lapses, "cannot_tell", "the class is missed where it is missing"),
-        (common & (on | t.whole), "causal", "relied on, common in the class, and not off the object"),
+        (common & (on | t.whole), "causal", "relied on, common in the class, and not towards the edges"),
         (relied, "cannot_tell", "relied on, but the evidence is mixed"),
     ]
 

@@ -26,8 +26,14 @@ from ..features.index import index_images, load_index
 # %% ../../nbs/api/circuits/class_subgraph.ipynb #c5
 def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     "Up to `n` class-selective concepts of the last layer: one on the tokens that the head reads, the rest on patches."
+    frequency = load_index(run).frequency
     for rule in ("selective", "top"):  # no concept is selective if the run saw this class alone
-        seeds = [*find_seeds(run, codes, 1, rule), *find_seeds(run, codes, n, rule, "patches")]
+        # Concepts that fire on most tokens of any photo come last.
+        read, patches = (
+            sorted(find_seeds(run, codes, 4 * n, rule, tokens), key=lambda seed: bool(frequency[seed] > 0.2))
+            for tokens in ("readout", "patches")
+        )
+        seeds = [*read[:1], *patches]
         if seeds:
             break
     return list(dict.fromkeys(seeds))[:n]

@@ -27,8 +27,8 @@ def head_labels(run: Run) -> list[str]:
     load_index(run)
     if run.backbone.head is None:
         raise InputError(
-            f"{run.backbone.name} has no classifier, and the run's photos had no classes to fit a probe on. "
-            "Train on a folder of class folders, or set `run.backbone.head`."
+            f"{run.backbone.name} has no classifier, and the run's photos had too few classes to fit a probe on. "
+            "Train on two class folders or more, or set `run.backbone.head`."
         )
     return run.backbone.head.labels
 

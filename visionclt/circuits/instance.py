@@ -119,7 +119,7 @@ MOST_NODES = 1000
 def check_circuit_settings(run: Run, nodes: int, *shares: float) -> None:
     "Refuse what `instance_circuit` cannot do."
     if run.transcoder.reads_output:
-        raise InputError("An SAE's concepts have no edges between them. Use a CLT's run, or `attribute` for nodes.")
+        raise InputError("An SAE's concepts have no edges between them. Train with --kind clt, or use `audit`.")
     if not 1 <= nodes <= MOST_NODES:
         raise InputError(f"A circuit has from 1 to {MOST_NODES:,} concepts, not {nodes:,}. Change `nodes`.")
     if not all(0 < share <= 1 for share in shares):

@@ -36,7 +36,7 @@ def require_global_weights(run: Run) -> None:
     if run.transcoder.reads_output:
         raise InputError(
             f"{run.path} holds sparse autoencoders, which read each MLP's output and so have no global weights. "
-            "Train a cross-layer transcoder, or use `explain` for one image's circuit."
+            "Train with --kind clt. An SAE serves evaluate, audit, repair and explore."
         )
 
 # %% ../../nbs/api/circuits/weights.ipynb #c7

@@ -9,6 +9,7 @@ __all__ = ['CONFIG', 'IMAGES', 'METRICS', 'WEIGHTS', 'CHECKPOINT', 'HEAD', 'Mode
 # %% ../../nbs/api/clt/run.ipynb #c2
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,11 +54,14 @@ def reading(path: Path) -> Iterator[Path]:
         raise InputError(f"The run is damaged: {path} {cause}. Restore it, or train again in a new folder.") from error
 
 
-def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+def save_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
     "Write a safetensors file whole, or not at all."
     with atomic(path) as partial:
         try:
-            save_file(tensors, partial)
+            partial.touch()
+            usual = partial.stat().st_mode
+            save_file(tensors, partial, metadata)
+            partial.chmod(usual)  # safetensors lets only the owner read
         except SafetensorError as error:  # how it reports a full disk
             raise InputError(f"Cannot write {path}: {error}. Make room, then run the same command again.") from error
 
@@ -144,6 +148,11 @@ class Run:
         if model is None:
             raise InputError(
                 f"The run {self.path} was trained on a live module. Pass it: load_run(path, model=module)."
+            )
+        if self._model is None and os.path.isabs(str(model)) and not os.path.exists(str(model).split(",")[0]):
+            raise InputError(
+                f"The run's model is no longer at {model}. Repeat the `visionclt train` command with its new path, "
+                "which only updates the record."
             )
         backbone = as_backbone(model, self.device)
         if backbone.fingerprint != self.config.model_fingerprint:

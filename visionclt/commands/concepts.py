@@ -39,6 +39,8 @@ def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.T
 
 def _of_class(run: Run, classes: str | Sequence[str]) -> torch.Tensor:
     index, head = load_index(run), run.backbone.head
+    if not index.codes.classes:
+        raise InputError("The run's photos have no classes. Use --text, or --image with a photo of the class.")
     own = {photo.digest for photo in select(index.images, classes, head.labels if head else None).photos}
     return index.codes.subset(n for n, photo in enumerate(index.images.photos) if photo.digest in own).mean()
 
@@ -73,7 +75,9 @@ def find_concepts(
         cpu, cuda or mps. By default, the best one present.
     """
     if (classes and image is not None) or not (text or classes or image is not None) or count < 1:
-        raise InputError("Give --text, --class or --image, but not both of the last two, and a positive --count.")
+        raise InputError(
+            "Give --class or --image to rank concepts, or --text to filter them. --count must be positive."
+        )
     run = load_run(run, device)
     index, names = load_index(run), concept_names(run)
     scores = index.frequency + 1e-9

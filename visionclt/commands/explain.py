@@ -33,7 +33,12 @@ def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Na
     circuit = with_effects(with_heat(instance_circuit(run, image, target, nodes), image), image, target)
     best = chances.topk(min(3, len(labels)))
     said = [[short_name(labels[label]), round(p, 3)] for p, label in zip(*(t.tolist() for t in best), strict=True)]
-    circuit.details |= {"edges": "attribution", "run": run.id, "predictions": said}
+    circuit.details |= {
+        "edges": "attribution",
+        "logit_edges": "attribution to the logit",
+        "run": run.id,
+        "predictions": said,
+    }
     circuit.caption = f"The model says {said[0][0]} ({said[0][1]:.0%}). {circuit.caption}"
     return circuit
 

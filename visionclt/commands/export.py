@@ -17,7 +17,7 @@ from torch import nn
 
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
-from ..clt.run import METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
+from ..clt.run import CONFIG, METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
 from ..clt.settings import Settings
 from ..clt.training import open_folder
 from ..data.images import ImageSource, open_images
@@ -49,6 +49,8 @@ def _opened(source: Any) -> tuple[Any, str]:
             return read_table(path), path.stem
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read the table {path} ({error}). Give one that visionclt wrote.") from error
+    if path.exists() and path.suffix.lower() != ".json" and not (path / CONFIG).exists():
+        raise InputError(f"{path} is not a run, a circuit or a table. Give a run folder, a circuit.json or a CSV file.")
     return Circuit.load(path) if path.suffix.lower() == ".json" else load_run(source, "cpu"), path.stem
 
 

@@ -16,7 +16,7 @@ from ..audit.repaired import Repaired
 from ..audit.repairing import fit_repair, over_photos, parts_table, some_of_each, verdict
 from ..circuits.classes import head_labels
 from ..clt.run import Run, load_run
-from ..data.images import Images, ImageSource, open_images
+from ..data.images import Images, ImageSource, open_images, some
 from ..data.labels import model_labels, short_name
 from ..data.loading import stratified
 from ..errors import InputError
@@ -98,8 +98,9 @@ def repair(
         model.parts = parts_table(list(map(short_name, names)), labels[held], parts[held], before, after)
         narrowed = refit and len(set(labels)) < len(names)
         note = f" The new head knows only these photos' {len(set(labels))} classes, which flatters it." * narrowed
+        note += " They were held out of the repair." if learns else " The repair learned nothing from them."
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
-        model.summary = f"{shown}\nRemoved {len(model.concepts)} concepts. {verdict(model.parts)}{note}"
+        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {verdict(model.parts)}{note}"
         model.save(folder)
         write_table(model.parts, folder / "parts.csv")
     return model

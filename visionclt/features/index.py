@@ -18,11 +18,10 @@ import torch
 from jaxtyping import Float
 from PIL import Image
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
 from ..backbones.preprocess import Preprocess
-from ..clt.run import HEAD, Run
+from ..clt.run import HEAD, Run, save_tensors
 from ..data.images import Images, ImageSource, open_images
 from ..data.loading import stratified
 from ..errors import InputError
@@ -30,7 +29,6 @@ from .codes import Codes, encode_images
 from .concept import Concept, ConceptLike
 from .probe import shared_probe
 from .rows import Rows
-from ..files import atomic
 from ..hardware import require_disk
 
 # %% ../../nbs/api/features/index.ipynb #c5
@@ -100,8 +98,7 @@ def _write(index: Index, run: Run, sample: list[int], fingerprint: str, folder: 
     about |= dict(format_version=_FORMAT_VERSION, run=[run.id, run.config.images_fingerprint])
     about |= dict(sample=sample, fingerprint=fingerprint)
     require_disk(folder, sum(tensor.nbytes for tensor in tensors.values()), "the index")
-    with atomic(folder / _FILE) as partial:
-        save_file(tensors, partial, {"index": json.dumps(about)})
+    save_tensors(tensors, folder / _FILE, {"index": json.dumps(about)})
 
 
 def _sampled_images(run: Run, about: dict[str, Any]) -> Images:

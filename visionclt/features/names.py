@@ -7,6 +7,7 @@ __all__ = ['given_names', 'give_name', 'suggested_names', 'Name', 'concept_names
 
 # %% ../../nbs/api/features/names.ipynb #c2
 import json
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -41,6 +42,8 @@ def given_names(run: Run) -> dict[Concept, str]:
 def give_name(run: Run, concept: ConceptLike, name: str) -> None:
     "Save a concept's name. An empty one removes it."
     concept = Concept.parse(concept).check(run.config.layers, run.config.settings.features)
+    if re.fullmatch(r"L\d+/\d+", name.strip(), re.IGNORECASE):
+        raise InputError(f"{name!r} would be taken for another concept. Choose a name in words.")
     if len(name) > _LONGEST:
         raise InputError(f"A name has at most {_LONGEST} characters. Shorten it.")
     with FileLock(run.path / ".names.lock"), atomic(run.path / _FILE) as partial:

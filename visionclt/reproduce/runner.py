@@ -6,6 +6,7 @@
 __all__ = ['run_notebook']
 
 # %% ../../nbs/api/reproduce/runner.ipynb #c2
+import logging
 import os
 import re
 import sys
@@ -33,6 +34,8 @@ def run_notebook(source: Path, executed: Path, parameters: dict[str, Any]) -> st
     import papermill
     from nbclient.exceptions import DeadKernelError
 
+    # Its warning about keys that the first cell lacks would be wrong here: `Paper` checks them all.
+    logging.getLogger("papermill").setLevel(logging.ERROR)
     # papermill takes braces in a path for fields to fill in.
     paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (source, executed)]
     quiet = {"progress_bar": False, "request_save_on_cell_execute": False}

@@ -105,7 +105,7 @@ def _node_legend(nodes: list[Node], cards: dict[str, Card], explained: bool) -> 
     if any(not card.whole_image for card in cards.values()):
         entries.append(Patch(facecolor="#DDE1E7", label="patch concept, lit where it fires"))
     if any(card.whole_image for card in cards.values()):
-        entries.append(Patch(facecolor=WHOLE_IMAGE, label="whole-image concept (no heat map)"))
+        entries.append(Patch(facecolor=WHOLE_IMAGE, label="concept of the whole image"))
     kinds = {node.role or "what the transcoder misses": node for node in nodes if node.role or node.kind == "error"}
     return entries + [Patch(label=plain(name), **box_colours(node)) for name, node in sorted(kinds.items())]
 

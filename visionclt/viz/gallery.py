@@ -25,6 +25,9 @@ def sample_concepts(index: Index, layer: int, n: int, seed: int = 0, whole_image
     Concept(layer, 0).check(*index.frequency.shape)
     mass = index.means[int(not (whole_image and index.codes.has_cls)), layer]
     mass = mass * ((index.prefix_share[layer] > 0.5) == whole_image)
+    # A few concepts fire on most tokens, as a bias would. They hold much of the activation, and show nothing.
+    selective = mass * (index.frequency[layer] < 0.1)
+    mass = selective if (selective > 0).sum() >= n else mass
     count = min(n, int((mass > 0).sum()))
     drawn = mass.multinomial(count, generator=torch.Generator().manual_seed(seed + layer)).tolist() if count else []
     return [Concept(layer, feature) for feature in drawn]
