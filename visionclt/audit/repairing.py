@@ -82,7 +82,7 @@ def verdict(table: pd.DataFrame) -> str:
     overall = [np.average(table[when], weights=table.photos) for when in ("before", "after")]
     text = "Over all {} photos scored, accuracy goes from {:.2f} to {:.2f}.".format(table.photos.sum(), *overall)
     if judged.empty:
-        return f"No part has three held-out photos, so the repair cannot be judged. {text}"
+        return f"No part has three photos to score, so the repair cannot be judged. {text}"
     before, after = judged.before.min(), judged.after.min()
     change = "WORSE" if after < before else "better" if after > before else "no better"
     return f"The repair makes the worst part {change}: from {before:.2f} to {after:.2f}. {text}"

@@ -57,7 +57,9 @@ def read_prompts(path: str | Path) -> list[Row]:
         raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Keep {MAX_PROMPTS:,} prompts: no more are used.")
     rows: dict[str, Row] = {}
     for number, record in _records(path).items():
-        prompt, answer, corrupted = (record.get(name, "").replace("\r\n", "\n").strip() for name in Row._fields[1:])
+        prompt, answer, corrupted = (
+            record.get(name, "").replace("\r\n", "\n").replace("\xa0", " ").strip() for name in Row._fields[1:]
+        )
         row = Row(f"Line {number} of {path}", prompt, tidy(answer), corrupted)
         if not prompt or not answer:
             raise InputError(f"{row.where} has no {'answer' if prompt else 'prompt'}. Fill it in, or remove the line.")

@@ -1,10 +1,10 @@
 # [minutes, GiB of memory, GiB of disk], estimated for one H100, and not measured.
 language_models: [gpt2, llama, qwen]
 runs:
-  clip: [330, 30, 17]
-  clip16: [240, 30, 20]
-  vit: [240, 30, 20]
-  dino: [250, 30, 20]
+  clip: [140, 19, 17]
+  clip16: [70, 19, 20]
+  vit: [70, 19, 20]
+  dino: [80, 19, 20]
   clip_sae: [150, 12, 4]
   clip_batchtopk: [150, 12, 4]
   vit_sae: [60, 12, 7]
