@@ -11,12 +11,12 @@ from collections.abc import Iterator
 
 import torch
 from torch import Generator, Tensor
-from .source import TokenSource
 
 from . import ranks
 from .learner import Learner
 from .scaling import Tokens
 from .settings import Settings
+from .source import TokenSource
 
 # %% ../../nbs/api/clt/buffer.ipynb #c5
 def round_steps(settings: Settings) -> int:

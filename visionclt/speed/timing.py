@@ -20,7 +20,6 @@ from typing import Any
 import pandas as pd
 import psutil
 import torch
-from .steps import Shape
 
 from ..clt.settings import Settings
 from ..clt.training import fit
@@ -28,6 +27,7 @@ from ..features.index import load_index
 from ..files import write_table
 from ..hardware import keep_freed_memory, pick_device
 from ..reproduce.record import describe_machine, portable
+from .steps import Shape
 
 # %% ../../nbs/api/speed/timing.ipynb #c3
 Figures = dict[str, float]
