@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: figures test check export docs
+.PHONY: figures test test-notebooks test-commands check export docs
 
 figures: .venv/.installed
 	$(BIN)/visionclt reproduce $(ARGS)
 
+# The two suites run side by side, and tiny models gain nothing from more threads.
 test: check
-	MPLBACKEND=Agg OMP_NUM_THREADS=1 $(BIN)/nbdev_test --n_workers 2 --skip_folder_re '^([_.]|paper$$|benchmarks$$)'
+	MPLBACKEND=Agg OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(MAKE) -j2 test-notebooks test-commands
+
+test-notebooks: .venv/.developing
+	$(BIN)/nbdev_test --n_workers 2 --skip_folder_re '^([_.]|paper$$|benchmarks$$)'
+
+test-commands: .venv/.developing
 	$(BIN)/pytest -ra
 
 check: .venv/.developing
