@@ -16,7 +16,7 @@ class CircuitView {
     const inner = circuit.nodes.filter((node) => node.kind !== "logit");
     const minor = (node) => Number(["error", "input", "neuron"].includes(node.kind));
     const explains = Boolean(circuit.image);
-    this.ranked = inner.sort((a, b) => a.rank - b.rank || minor(a) - minor(b) || Math.abs(b.score) - Math.abs(a.score));
+    this.ranked = inner.sort((a, b) => a.rank - b.rank || minor(a) - minor(b) || Math.abs(this.worth(b)) - Math.abs(this.worth(a)));
     const start = Math.min(inner.length, explains ? 16 : 30);
     this.slider = el("input", { type: "range", id: "prune", min: Math.min(1, start), max: inner.length, value: start, oninput: () => this.draw() });
     this.count = el("output");
@@ -31,6 +31,11 @@ class CircuitView {
     const main = el("main", {}, tools, legend, el("div", { class: "scroll" }, this.graph), el("p", { class: "hint" }, circuit.caption));
     this.root = el("div", { class: "circuit" }, main, this.panel);
     this.choose(null);
+  }
+
+  // For one image, what is lost without a node is a surer guide than its attribution.
+  worth(node) {
+    return this.circuit.image && node.ablation != null ? -node.ablation : node.score;
   }
 
   // Merged nodes stand in for their members, at the last member's layer.
@@ -161,23 +166,29 @@ class CircuitView {
 
   overview() {
     const { details, image } = this.circuit;
-    const located = this.ranked.filter((node) => node.own?.[0]?.heat && node.score > 0);
+    const located = this.ranked.filter((node) => node.own?.[0]?.heat && this.worth(node) > 0);
     if (!image) {
       const pairs = this.ranked.slice(0, 12).map((node) => [node, node.score]);
       return [el("h2", {}, details.ranking ?? "The strongest nodes"), this.rows(pairs)];
     }
-    const total = [...(located[0]?.own[0].heat ?? "")].map((_, i) => located.reduce((sum, n) => sum + n.score * n.own[0].heat[i], 0));
-    const peak = Math.max(1e-9, ...total), heat = total.map((value) => Math.round((9 * value) / peak)).join("");
+    // Each concept spreads its worth over the patches on which it fires, and only the stronger half of the image is lit.
+    const spread = located.map((node) => {
+      const cells = [...node.own[0].heat].map((digit) => digit ** 2), all = cells.reduce((a, b) => a + b, 1e-9);
+      return cells.map((cell) => (this.worth(node) * cell) / all);
+    });
+    const total = (spread[0] ?? []).map((_, i) => spread.reduce((sum, cells) => sum + cells[i], 0));
+    const sorted = [...total].sort((a, b) => a - b), low = sorted[sorted.length >> 1], range = sorted.at(-1) - low || 1;
+    const heat = total.map((value) => Math.round((9 * Math.max(0, value - low)) / range)).join("");
     const here = this.region === null ? null : this.ranked.filter((node) => Number(node.own?.[0]?.heat[this.region]) > 0);
-    const listed = (nodes) => this.rows(nodes.slice(0, 4).map((node) => [node, node.score]));
+    const listed = (nodes) => this.rows(nodes.slice(0, 6).map((node) => [node, this.worth(node)]));
     const reset = el("button", { onclick: () => { this.region = null; this.choose(null); } }, "Back to the whole image");
-    const whole = this.ranked.filter((node) => node.kind === "feature" && !located.includes(node) && node.score > 0);
+    const whole = this.ranked.filter((node) => node.kind === "feature" && !located.includes(node) && this.worth(node) > 0);
     return [
       el("div", { class: "pair" }, this.picture(""), this.picture(heat)),
       el("p", { class: "hint" }, "The image, and where its evidence lies. The model says ",
         (details.predictions ?? []).map(([name, p]) => `${name} (${Math.round(100 * p)}%)`).join(", "), "."),
       here ? [el("h2", {}, here.length ? "Concepts at that spot" : "No concept of this circuit fires there"), ...listed(here), reset] : [
-        el("h2", {}, "What it saw, and what that adds to the score"), ...listed(located),
+        el("h2", {}, "What it saw, and the score lost without it"), ...listed(located),
         ...(whole.length ? [el("h2", {}, "What the whole image resembles"), ...listed(whole)] : []),
       ],
     ];

@@ -20,7 +20,7 @@ function tile(source, heat, title = "") {
     const [rows, columns] = DATA.grid;
     const canvas = el("canvas", { width: columns, height: rows });
     const pixels = new ImageData(columns, rows);
-    [...heat].forEach((digit, i) => pixels.data.set([8, 10, 24, 215 * Math.max(0, 1 - digit / 5)], 4 * i));
+    [...heat].forEach((digit, i) => pixels.data.set([8, 10, 24, 190 * Math.max(0, 1 - digit / 5)], 4 * i));
     canvas.getContext("2d").putImageData(pixels, 0, 0);
     box.append(canvas);
   }
