@@ -227,7 +227,7 @@ def test_datasets_of_any_kind_give_the_same_images():
     kinds = [TensorDataset(stack, torch.arange(3)), TensorDataset(stack / 255, torch.arange(3)), Stream()]
     for images in map(open_images, [*kinds, [(noise(seed), seed) for seed in range(3)]]):
         assert [(image.tobytes(), label) for image, label in images] == [(noise(n).tobytes(), n) for n in range(3)]
-    with pytest.raises(InputError, match="Pass that Dataset again"):
+    with pytest.raises(InputError, match="Give `load_run` its `images`"):
         Images.from_manifest(open_images(kinds[0]).manifest())
     assert len(Images.from_manifest(open_images(kinds[0]).manifest(), kinds[0])) == 3
     with pytest.raises(InputError, match="Normalize"):
