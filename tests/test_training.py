@@ -184,3 +184,9 @@ def test_evaluate_prints_one_object(cli, tiny):
 def test_weights_are_as_readable_as_the_other_files(tiny):
     modes = {path.stat().st_mode for path in (tiny / "clt").iterdir() if not path.name.startswith(".")}
     assert modes == {(tiny / "images" / "red" / "000.png").stat().st_mode}
+
+
+def test_a_models_path_may_hold_a_comma(tiny, tmp_path):
+    model = shutil.copytree(tiny / "model", tmp_path / "cats, dogs")
+    fit(model, tiny / "images", tmp_path / "run", Settings(**TINY | {"tokens": 512}), "cpu")
+    assert load_run(tmp_path / "run").backbone.name == str(model)

@@ -28,6 +28,7 @@ from ..backbones.backbone import Backbone
 from ..backbones.heads import Head
 from ..backbones.load import load_backbone
 from ..backbones.preprocess import Preprocess
+from ..backbones.spec import parse
 from .model import Transcoder
 from .settings import Settings
 from ..data.images import Images, ImageSource
@@ -149,7 +150,7 @@ class Run:
             raise InputError(
                 f"The run {self.path} was trained on a live module. Pass it: load_run(path, model=module)."
             )
-        if self._model is None and os.path.isabs(str(model)) and not os.path.exists(str(model).split(",")[0]):
+        if self._model is None and os.path.isabs(str(model)) and not os.path.exists(parse(str(model)).source):
             raise InputError(
                 f"The run's model is no longer at {model}. Repeat the `visionclt train` command with its new path, "
                 "which only updates the record."
