@@ -151,7 +151,7 @@ def test_changed_weights_and_photos_are_noticed(cli, refused, tmp_path):
     tiny_images(tmp_path / "images", seed=1)
     assert "changed or are missing" in refused("explore", tmp_path / "run", "--out", tmp_path / "site")
     shutil.rmtree(tmp_path / "model")
-    assert "no longer at" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
+    assert "If it has moved" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
     tiny_model(tmp_path / "model", seed=1)
     assert "other weights" in refused("evaluate", tmp_path / "run", "--images", tmp_path / "images")
 

@@ -87,8 +87,7 @@ class Audit:
 # %% ../../nbs/api/audit/discovery.ipynb #c6
 def photos_of(run: Run, sources: Sequence[ImageSource], names: Sequence[str]) -> Images:
     "The photos of the classes `names` in all the sources, each once."
-    found = join(*(class_images(source, names, head_labels(run)) for source in sources))
-    return found.subset({photo.digest: place for place, photo in enumerate(found.photos)}.values())
+    return join(*(class_images(source, names, head_labels(run)) for source in sources)).distinct()
 
 
 def audit_photos(run: Run, photos: Images, names: Sequence[str]) -> Audit:

@@ -47,6 +47,11 @@ def read_config(source: str) -> dict[str, Any]:
             f"{source} is a file, which does not say what model it is for. Give its folder, "
             "or name its architecture: timm:ARCH,checkpoint=FILE or open_clip:ARCH,checkpoint=FILE."
         )
+    if os.path.isabs(source) and not os.path.exists(source):
+        raise InputError(
+            f"There is no model at {source}. If it has moved, give its new path: to the same `visionclt train` "
+            "command, which then only updates a run's record, or to `load_run` or `load_repaired` as `model`."
+        )
     with reading(source):
         path = model_file(source, "config.json")
         config = json.loads(path.read_bytes()) if path else None

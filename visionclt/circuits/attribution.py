@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Pixels
-from .edit import token_kinds
+from .edit import Edit, token_kinds
 from .intervene import Photos, pixel_batches
 from ..clt.model import Reconstruction, Transcoder
 from ..clt.run import Run
@@ -28,16 +28,19 @@ class SplicedGraph:
     "A differentiable spliced pass. Each list has an entry for every layer."
 
     @torch.enable_grad()
-    def __init__(self, run: Run, pixels: Pixels, frozen: bool, held: bool = False) -> None:
+    def __init__(self, run: Run, pixels: Pixels, frozen: bool, held: bool = False, edit: Edit | None = None) -> None:
         backbone, transcoder, reconstruction = run.backbone, run.transcoder, Reconstruction(run.transcoder)
         self.embedded = backbone.embed(pixels).detach().requires_grad_()
         self.inputs, self.codes, self.outputs, self.errors = (list[Tensor]() for _ in range(4))
+        clean_errors = SplicedGraph(run, pixels, frozen).errors if edit else []
 
         def splice(layer: int, x: Tensor, _stream: Tensor) -> Tensor:
             y = backbone.blocks[layer].mlp(x if transcoder.reads_output else x.detach())
             read = y if transcoder.reads_output else x
             z = transcoder.encode(layer, read.detach() if held else read)
-            rebuilt = reconstruction.add(layer, z)
+            edited = z * edit.gain[layer] + edit.offset[token_kinds(backbone), layer] if edit else z
+            rebuilt = reconstruction.add(layer, edited)
+            y = rebuilt + clean_errors[layer] if edit else y
             self.inputs.append(x)
             self.codes.append(z)
             self.errors.append((y - rebuilt).detach())
@@ -75,8 +78,10 @@ class Attribution(NamedTuple):
 
 
 @torch.enable_grad()
-def _attribute(run: Run, pixels: Pixels, target: Score, means: Tensor | None, frozen: bool) -> list[Tensor]:
-    graph, layers = SplicedGraph(run, pixels, frozen), run.transcoder.layers
+def _attribute(
+    run: Run, pixels: Pixels, target: Score, means: Tensor | None, frozen: bool, edit: Edit | None
+) -> list[Tensor]:
+    graph, layers = SplicedGraph(run, pixels, frozen, edit=edit), run.transcoder.layers
     value = target(graph.logits)
     at_input, *slopes = torch.autograd.grad(value.sum(), [graph.embedded, *graph.codes, *graph.outputs])
     at_codes, at_outputs = slopes[:layers], slopes[layers:]
@@ -89,16 +94,21 @@ def _attribute(run: Run, pixels: Pixels, target: Score, means: Tensor | None, fr
 
 
 def attribute(
-    run: Run, photos: Photos, target: Score, baseline: Literal["mean", "zero"] = "mean", frozen: bool = False
+    run: Run,
+    photos: Photos,
+    target: Score,
+    baseline: Literal["mean", "zero"] = "mean",
+    frozen: bool = False,
+    after: Edit | None = None,
 ) -> Attribution:
     """To first order, what `target` loses on each photo when a concept is set to `baseline`.
 
     `target` is a `Target`, or any function from logits to one number an image. If `frozen`, no gradient passes
-    through attention patterns or norm scales."""
+    through attention patterns or norm scales. With `after`, it is the loss of the other concepts once that edit is made."""
     if baseline not in ("mean", "zero"):
         raise unknown("baseline", baseline, ["mean", "zero"])
     means = load_index(run).means if baseline == "mean" else None
-    parts = [_attribute(run, pixels, target, means, frozen) for pixels in pixel_batches(run.backbone, photos)]
+    parts = [_attribute(run, pixels, target, means, frozen, after) for pixels in pixel_batches(run.backbone, photos)]
     return Attribution(*map(torch.cat, zip(*parts, strict=True)))
 
 

@@ -21,7 +21,7 @@ from ..data.loading import stratified
 from ..errors import InputError
 from ..features.codes import Codes
 from ..features.concept import Concept
-from ..features.index import index_images, load_index
+from ..features.index import ALWAYS_ON, index_images, load_index
 
 # %% ../../nbs/api/circuits/class_subgraph.ipynb #c5
 def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
@@ -30,7 +30,7 @@ def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     for rule in ("selective", "top"):  # no concept is selective if the run saw this class alone
         # Concepts that fire on most tokens of any photo come last.
         read, patches = (
-            sorted(find_seeds(run, codes, 4 * n, rule, tokens), key=lambda seed: bool(frequency[seed] > 0.2))
+            sorted(find_seeds(run, codes, 4 * n, rule, tokens), key=lambda seed: bool(frequency[seed] > ALWAYS_ON))
             for tokens in ("readout", "patches")
         )
         seeds = [*read[:1], *patches]
@@ -57,7 +57,7 @@ def class_subgraph(run: Run, photos: Images, names: Sequence[str], seeds: int = 
     photos, name, head = photos.subset(stratified(photos, 64)), " + ".join(map(short_name, names)), run.backbone.head
     examples = index_images(run, photos)
     circuit = grow(GlobalCircuit(run, examples.codes), mixed_seeds(run, examples.codes, seeds), branching)
-    caption = f"Algorithm 1 with {seeds} seeds and a branching of {branching}, on {len(photos)} photos of the class."
+    caption = f"Algorithm 1 with {seeds} seeds and a branching of {branching}, on {len(photos)} of its photos."
     circuit = replace(circuit, title=f"Concept circuit for {name}", caption=caption, run=run, examples=examples)
     circuit.details = {"edges": "global weight", "run": run.id, "images": len(photos)}
     labels = tuple(label for label in label_map(names, head.labels, strict=False) if label >= 0) if head else ()

@@ -61,6 +61,8 @@ def layer_pairs(
     clean, order = len(stream), [*range(len(stream)), *range(own)]
     stream, mask = stream[order], view_mask(backbone, clean, views, generator)[order] if views else None
     running = Reconstruction(learner.weights) if learner else None
+    place = torch.arange(stream.shape[1], device=stream.device)[:, None]
+    drifts = (place == 0) | (place >= backbone.tokens) | (not backbone.has_cls)
     for layer, block in enumerate(backbone.blocks):
         stream += block.attend(stream, mask=mask)
         x = block.mlp_input(stream)
@@ -68,7 +70,8 @@ def layer_pairs(
         if own and learner and running:
             z = learner.weights.encode(layer, learner.scaling.inputs(layer, x[clean:]))
             added = torch.cat([y, learner.scaling.outputs(layer, running.add(layer, z))])
-            drift = stream[:own] - stream[clean:]
+            drift = (stream[:own] - stream[clean:]) * drifts
+            x[clean:] = x[clean:].where(drifts, x[:own])
             y = torch.cat([y, (y[:own] + learner.settings.correction * drift).to(y.dtype)])
         yield x, y
         stream += added

@@ -99,17 +99,17 @@ def sort_by_column(starts: ndarray, columns: ndarray, free: ndarray, rows: ndarr
 
 # %% ../../nbs/api/clt/kernels.ipynb #c9
 @_compiled(parallel=False)
+def _entry(table: ndarray, rows: ndarray, scales: ndarray, at: int) -> tuple[ndarray, np.float32]:
+    return table[rows[min(at, len(rows) - 1)]], scales[at] if at < len(rows) else np.float32(0)
+
+
+@_compiled(parallel=False)
 def _add_rows(table: ndarray, rows: ndarray, scales: ndarray, total: ndarray) -> None:
-    whole = len(rows) - len(rows) % 4
-    for i in range(0, whole, 4):
-        a, b, c, d = table[rows[i]], table[rows[i + 1]], table[rows[i + 2]], table[rows[i + 3]]
-        p, q, r, s = scales[i], scales[i + 1], scales[i + 2], scales[i + 3]
+    for first in range(0, len(rows), 4):
+        (a, p), (b, q) = _entry(table, rows, scales, first), _entry(table, rows, scales, first + 1)
+        (c, r), (d, s) = _entry(table, rows, scales, first + 2), _entry(table, rows, scales, first + 3)
         for j in range(len(total)):
             total[j] += p * _wide(a[j]) + q * _wide(b[j]) + r * _wide(c[j]) + s * _wide(d[j])
-    for i in range(whole, len(rows)):
-        a, p = table[rows[i]], scales[i]
-        for j in range(len(total)):
-            total[j] += p * _wide(a[j])
 
 
 @_compiled(parallel=True)
@@ -127,25 +127,16 @@ def add_product(starts: ndarray, columns: ndarray, values: ndarray, table: ndarr
 # %% ../../nbs/api/clt/kernels.ipynb #c11
 @_compiled(parallel=False)
 def _add_and_dot(table: ndarray, rows: ndarray, scales: ndarray, total: ndarray, probe: ndarray, dots: ndarray) -> None:
-    whole, zero = len(rows) - len(rows) % 4, np.float32(0)
-    for i in range(0, whole, 4):
-        a, b, c, d = table[rows[i]], table[rows[i + 1]], table[rows[i + 2]], table[rows[i + 3]]
-        p, q, r, s = scales[i], scales[i + 1], scales[i + 2], scales[i + 3]
-        dot_a = dot_b = dot_c = dot_d = zero
+    for first in range(0, len(rows), 4):
+        (a, p), (b, q) = _entry(table, rows, scales, first), _entry(table, rows, scales, first + 1)
+        (c, r), (d, s) = _entry(table, rows, scales, first + 2), _entry(table, rows, scales, first + 3)
+        dot_a = dot_b = dot_c = dot_d = np.float32(0)
         for j in range(len(total)):
             aj, bj, cj, dj, w = _wide(a[j]), _wide(b[j]), _wide(c[j]), _wide(d[j]), _wide(probe[j])
             total[j] += p * aj + q * bj + r * cj + s * dj
             dot_a, dot_b, dot_c, dot_d = dot_a + w * aj, dot_b + w * bj, dot_c + w * cj, dot_d + w * dj
-        dots[i] += dot_a
-        dots[i + 1] += dot_b
-        dots[i + 2] += dot_c
-        dots[i + 3] += dot_d
-    for i in range(whole, len(rows)):
-        a, p, dot_a = table[rows[i]], scales[i], zero
-        for j in range(len(total)):
-            total[j] += p * _wide(a[j])
-            dot_a += _wide(probe[j]) * _wide(a[j])
-        dots[i] += dot_a
+        for at in range(first, min(first + 4, len(rows))):
+            dots[at] += (dot_a, dot_b, dot_c, dot_d)[at - first]
 
 
 @_compiled(parallel=True)

@@ -9,7 +9,6 @@ __all__ = ['CONFIG', 'IMAGES', 'METRICS', 'WEIGHTS', 'CHECKPOINT', 'HEAD', 'Mode
 # %% ../../nbs/api/clt/run.ipynb #c2
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +27,6 @@ from ..backbones.backbone import Backbone
 from ..backbones.heads import Head
 from ..backbones.load import load_backbone
 from ..backbones.preprocess import Preprocess
-from ..backbones.spec import parse
 from .model import Transcoder
 from .settings import Settings
 from ..data.images import Images, ImageSource
@@ -149,11 +147,6 @@ class Run:
         if model is None:
             raise InputError(
                 f"The run {self.path} was trained on a live module. Pass it: load_run(path, model=module)."
-            )
-        if self._model is None and os.path.isabs(str(model)) and not os.path.exists(parse(str(model)).source):
-            raise InputError(
-                f"The run's model is no longer at {model}. Repeat the `visionclt train` command with its new path, "
-                "which only updates the record."
             )
         backbone = as_backbone(model, self.device)
         if backbone.fingerprint != self.config.model_fingerprint:

@@ -55,9 +55,9 @@ class Settings(BaseModel):
     "The last share of the steps, over which the learning rate falls to zero."
     buffer: PositiveInt = 300_000
     "The most tokens held at once, over all ranks."
-    patches: PositiveInt | None = 56
+    patches: PositiveInt | None = 112
     "How many of an image's patches are kept. None keeps them all."
-    reuse: PositiveFloat = 9
+    reuse: PositiveFloat = 5
     "How often a token is drawn before the buffer is refilled."
     cls_share: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     "The share of CLS tokens in a batch. None leaves it as it is in an image."

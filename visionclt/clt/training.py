@@ -63,6 +63,12 @@ def _differences(held: RunConfig, wanted: RunConfig) -> list[str]:
     return found + [f"{name} = {value}" for name, value in held.settings if value != getattr(wanted.settings, name)]
 
 
+def _as_begun(settings: Settings, held: Settings) -> Settings:
+    "`patches` and `reuse` have no flag, so a run keeps the defaults of the release that began it."
+    unset = {"patches", "reuse"} - settings.model_fields_set
+    return settings.model_copy(update=held.model_dump(include=unset))
+
+
 def open_folder(out: Path, backbone: Backbone, images: Images, settings: Settings, start: str | None) -> RunConfig:
     "Start the folder's record, or check the one that it has and note where the model and images are now."
     config = RunConfig(
@@ -78,6 +84,7 @@ def open_folder(out: Path, backbone: Backbone, images: Images, settings: Setting
     )
     if (out / CONFIG).exists():
         held = RunConfig.load(out)
+        config = config.model_copy(update={"settings": _as_begun(settings, held.settings)})
         if differences := _differences(held, config):
             raise InputError(f"{out} holds a different run, with {', '.join(differences)}. Choose another --out.")
         config = config.model_copy(update={"id": held.id, "seconds": held.seconds})
@@ -115,7 +122,7 @@ def fit(
                 open_folder(out, backbone, images, settings, start.id if start else None)
             ranks.wait()
             if (config := RunConfig.load(out)).id is None:
-                trainer = Trainer(backbone, images, settings, out)
+                trainer = Trainer(backbone, images, config.settings, out)
                 weights = trainer.train(start.transcoder if start else None).state_dict()
                 if first:
                     save_tensors(weights, out / WEIGHTS)

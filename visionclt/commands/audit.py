@@ -6,13 +6,12 @@
 __all__ = ['audit_class']
 
 # %% ../../nbs/api/commands/audit.ipynb #c2
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..audit.discovery import Audit, audit_photos, photos_of
 from ..clt.run import Run, load_run
-from ..data.images import ImageSource
+from ..data.images import ImageSource, listed_sources
 from ..data.loading import stratified
 from ..errors import InputError
 from ..files import claim, write_table
@@ -53,8 +52,7 @@ def audit_class(
     if not 1 <= limit <= 2000:
         raise InputError(f"An audit reads from 1 to 2,000 photos, not {limit:,}. Change --limit.")
     run, names = load_run(run, device), [classes] if isinstance(classes, str) else list(classes)
-    several = isinstance(images, list | tuple) and all(isinstance(each, str | os.PathLike) for each in images)
-    found = photos_of(run, images if several else [images], names)  # type: ignore[arg-type,list-item]
+    found = photos_of(run, listed_sources(images), names)
     with claim(out, "audit") as folder:
         audit = audit_photos(run, found.subset(stratified(found, limit)), names)
         save_figure(draw_audit(audit, photos), folder / "audit.png", dpi=130)

@@ -35,10 +35,9 @@ def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
 
 
 def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) -> tuple[Images, np.ndarray]:
-    photos = open_images(images)
+    photos = open_images(images).distinct()  # a copy of a photo must not land on both sides of the split
     labels = np.array(model_labels(photos, names))
-    # A copy of a photo must not land on both sides of the split.
-    known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
+    known = np.flatnonzero(labels >= 0).tolist()
     if len(set(labels[known])) < 1 + refit or len(known) < 4:
         raise InputError(f"A repair needs labelled photos{' of two classes or more' * refit}. Give class folders.")
     chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]

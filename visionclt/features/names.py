@@ -7,7 +7,6 @@ __all__ = ['given_names', 'give_name', 'suggested_names', 'Name', 'concept_names
 
 # %% ../../nbs/api/features/names.ipynb #c2
 import json
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from ..clt.run import Run, reading
 from ..data.labels import imagenet_labels, short_name
 from ..errors import InputError
 from .catalogue import promoted, top_images
-from .concept import Concept, ConceptLike
+from .concept import NOTATION, Concept, ConceptLike
 from .index import Index, load_index
 from ..files import atomic
 
@@ -42,7 +41,7 @@ def given_names(run: Run) -> dict[Concept, str]:
 def give_name(run: Run, concept: ConceptLike, name: str) -> None:
     "Save a concept's name. An empty one removes it."
     concept = Concept.parse(concept).check(run.config.layers, run.config.settings.features)
-    if re.fullmatch(r"L\d+/\d+", name.strip(), re.IGNORECASE):
+    if NOTATION.fullmatch(name.strip()):
         raise InputError(f"{name!r} would be taken for another concept. Choose a name in words.")
     if len(name) > _LONGEST:
         raise InputError(f"A name has at most {_LONGEST} characters. Shorten it.")

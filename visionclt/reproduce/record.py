@@ -7,7 +7,6 @@ __all__ = ['describe_machine', 'portable']
 
 # %% ../../nbs/api/reproduce/record.ipynb #c2
 import platform
-import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import torch
 
 import visionclt
+from ..backbones.spec import without_folders
 from ..hardware import compute_dtype, gflops_per_core, memory_limit
 
 # %% ../../nbs/api/reproduce/record.ipynb #c4
@@ -41,8 +41,7 @@ def portable(value: Any) -> Any:
         case list() | tuple():
             return [portable(inner) for inner in value]
         case str() | Path():
-            # A model's name may hold paths: open_clip:/models/mine,labels=/data/names.txt
-            return re.sub(r"(^|(?<=[:=]))(/(?!/)|[A-Za-z]:\\)([^,]*[/\\])?", "", str(value))
+            return without_folders(str(value))
         case float():
             return value if abs(value) < float("inf") else None
     return portable(value.tolist()) if hasattr(value, "tolist") else value

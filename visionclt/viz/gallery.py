@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from ..errors import InputError
 from ..features.concept import Concept, ConceptLike, parse_concepts
-from ..features.index import Index
+from ..features.index import ALWAYS_ON, Index
 from .cards import WHOLE_IMAGE
 from .theme import GREY, INK, caption, new_figure, plain, themed
 from .thumbnails import mosaic, top_thumbnails
@@ -25,8 +25,7 @@ def sample_concepts(index: Index, layer: int, n: int, seed: int = 0, whole_image
     Concept(layer, 0).check(*index.frequency.shape)
     mass = index.means[int(not (whole_image and index.codes.has_cls)), layer]
     mass = mass * ((index.prefix_share[layer] > 0.5) == whole_image)
-    # A few concepts fire on most tokens, as a bias would. They hold much of the activation, and show nothing.
-    selective = mass * (index.frequency[layer] < 0.1)
+    selective = mass * (index.frequency[layer] <= ALWAYS_ON)
     mass = selective if (selective > 0).sum() >= n else mass
     count = min(n, int((mass > 0).sum()))
     drawn = mass.multinomial(count, generator=torch.Generator().manual_seed(seed + layer)).tolist() if count else []

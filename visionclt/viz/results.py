@@ -56,6 +56,7 @@ def draw_curves(table: pd.DataFrame, panels: list[tuple[str, str]], labels: Mapp
             rows, marker = rows.sort_values(x), "o" if len(rows) < 12 else ""
             (entries[plain(name)],) = axes.plot(rows[x], rows[y], marker=marker, color=colours[str(name)])
         axes.set(xlabel=labels.get(x, x), ylabel=labels.get(y, y))
+        axes.locator_params("x", integer=bool((table[x].dropna() % 1 == 0).all()))
     if len(entries) > 1:
         figure.legend(entries.values(), entries.keys(), loc="outside right center", title=labels.get(line))
     return figure

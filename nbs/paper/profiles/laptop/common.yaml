@@ -11,6 +11,6 @@ datasets:
   coco: {title: COCO sample, folder: coco, get: It is optional.}
 runs:
   vit: {model: vit, images: train}
-  dino: &dino {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 10, index: 300}
+  dino: &dino {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
