@@ -104,7 +104,7 @@ def attribute(
     """To first order, what `target` loses on each photo when a concept is set to `baseline`.
 
     `target` is a `Target`, or any function from logits to one number an image. If `frozen`, no gradient passes
-    through attention patterns or norm scales. With `after`, it is the loss of the other concepts once that edit is made."""
+    through attention patterns or norm scales. `after` is an edit that is made first."""
     if baseline not in ("mean", "zero"):
         raise unknown("baseline", baseline, ["mean", "zero"])
     means = load_index(run).means if baseline == "mean" else None

@@ -18,7 +18,7 @@ _NAMES = {
     "sae": "SAE",
     "batchtopk_sae": "BatchTopK SAE",
     "ours": "ours (Eq. 3)",
-    "selective": "Eq. 3, selective seeds",
+    "selective": "Eq. 3 on the class",
     "raw": "raw weights",
     "coactivation": "co-activation",
     "random_active": "random, active",

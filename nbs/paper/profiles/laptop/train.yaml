@@ -1,2 +1,2 @@
 run_names: [vit, dino, dino_sae]
-limits: {vit: 750, dino: 50, dino_sae: 50}
+limits: {vit: 750, dino: 150, dino_sae: 150}
