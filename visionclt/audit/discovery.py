@@ -52,11 +52,13 @@ class Audit:
         found = ", ".join(
             f"{counts.get(v, 0)} {v.replace('_', '-')}" for v in ("spurious", "causal", "non_discriminative")
         )
-        found += f", {counts.get('cannot_tell', 0)} undecided"
+        found += f", {counts.get('cannot_tell', 0)} cannot tell"
         return f"On {photos} photos of {self.name}: {found}. A verdict is a lead, so look at the concept's pictures."
 
     def __repr__(self) -> str:
-        shown = self.table.head(len(self.suspects))[["concept", "name", "reliance", "presence", "ablation", "reason"]]
+        shown = self.table.head(len(self.suspects))[
+            ["concept", "verdict", "reliance", "presence", "ablation", "reason"]
+        ]
         return f"{self.summary}\n{shown.round(2).to_string(index=False)}" if self.suspects else self.summary
 
     def shown(self) -> pd.DataFrame:

@@ -11,7 +11,8 @@ import pandas as pd
 
 # %% ../../nbs/api/audit/verdicts.ipynb #c4
 FEWEST_PHOTOS = 20
-_OFF_OBJECT, _ON_OBJECT = 0.7, 0.45
+_AT_EDGES, _OFF_OBJECT, _ON_OBJECT = 1.3, 0.7, 0.45  # an even spread has a periphery of 1
+_SPREAD, _LAPSES = "a background, or an object that fills the frame", "the class is missed where it is missing"
 
 
 def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
@@ -22,16 +23,19 @@ def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
     relied = (t.reliance > 0) & (place <= np.where(t.whole, 20, 40))
     off, on = t.periphery > _OFF_OBJECT, t.periphery < _ON_OBJECT
     lapses = (t.missed > 1) & (t.presence < 0.95)
-    following = t.whole & (t.tie > 0.6) & t.follows.isin(t.concept[relied & (off | lapses)])
+    tied = t.whole & (t.tie > 0.6) & t.follows.isin(t.concept[relied & (off | lapses)])
+    following = tied & t.follows.isin(t.concept[relied & (t.periphery >= _AT_EDGES)])
     return [
         (t.photos < FEWEST_PHOTOS, "cannot_tell", "too few photos"),
         (common & generic, "non_discriminative", "common in other photos too"),
         (common & ~relied, "non_discriminative", "common in the class, but the model hardly relies on it"),
         (~relied, "cannot_tell", "the model hardly relies on it"),
+        (off & ~rare & (t.periphery < _AT_EDGES), "cannot_tell", _SPREAD),
         (off, "spurious", "relied on, but it lies away from the centre"),
         (following, "spurious", "it follows a suspect that has a place in the image"),
+        (tied, "cannot_tell", "it follows a concept that may be a shortcut"),
         (rare & ~t.whole, "spurious", "relied on, but rare in the class"),
-        (lapses, "cannot_tell", "the class is missed where it is missing"),
+        (lapses, "cannot_tell", _LAPSES),
         (common & (on | t.whole), "causal", "relied on, common in the class, and not towards the edges"),
         (relied, "cannot_tell", "relied on, but the evidence is mixed"),
     ]
@@ -41,7 +45,7 @@ def judge(table: pd.DataFrame) -> pd.DataFrame:
     "The evidence with `verdict`, `reason` and `suspicion`. Suspects come first, the most suspicious at the top."
     conditions, verdicts, reasons = zip(*_rules(table), strict=True)
     table = table.assign(verdict=np.select(conditions, verdicts, ""), reason=np.select(conditions, reasons, ""))
-    doubted = (table.verdict == "spurious") | table.reason.str.contains("missed")
+    doubted = (table.verdict == "spurious") | table.reason.isin([_SPREAD, _LAPSES])
     suspicion = (table.reliance * table.periphery.clip(0.1, 1) ** 2).where(doubted & ~table.whole, 0.0)
     return table.assign(suspicion=suspicion).sort_values(["suspicion", "reliance"], ascending=False, ignore_index=True)
 

@@ -14,7 +14,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ..data.labels import match_label
+from ..data.labels import match_label, short_name
 from ..errors import InputError
 
 # %% ../../nbs/api/circuits/target.ipynb #c5
@@ -57,7 +57,7 @@ class Target:
         "The class and its rival in words."
 
         def words(indices: tuple[int, ...]) -> str:
-            return " + ".join(labels[index].split(",")[0] for index in indices)
+            return " + ".join(short_name(labels[index]) for index in indices)
 
         rivals = {"mean": "the mean logit", "best": "its best rivals"}
         return words(self.classes), rivals[self.rival] if isinstance(self.rival, str) else words(self.rival)

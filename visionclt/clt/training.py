@@ -86,7 +86,10 @@ def open_folder(out: Path, backbone: Backbone, images: Images, settings: Setting
         held = RunConfig.load(out)
         config = config.model_copy(update={"settings": _as_begun(settings, held.settings)})
         if differences := _differences(held, config):
-            raise InputError(f"{out} holds a different run, with {', '.join(differences)}. Choose another --out.")
+            raise InputError(
+                f"{out} holds a different run, with {', '.join(differences)}. "
+                "Repeat the flags that began it, or choose another --out."
+            )
         config = config.model_copy(update={"id": held.id, "seconds": held.seconds})
     with atomic(out / IMAGES) as partial:
         partial.write_text(json.dumps(images.manifest()), encoding="utf-8")

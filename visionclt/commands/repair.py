@@ -97,7 +97,7 @@ def repair(
         model.parts = parts_table(list(map(short_name, names)), labels[held], parts[held], before, after)
         narrowed = refit and len(set(labels)) < len(names)
         note = f" The new head knows only these photos' {len(set(labels))} classes, which flatters it." * narrowed
-        note += " They were held out of the repair." if learns else " The repair learned nothing from them."
+        note += " They were held out of the repair." if learns else " Nothing was fitted on them."
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
         model.summary = f"{shown}\nRemoved {some(model.concepts)}. {verdict(model.parts)}{note}"
         model.save(folder)

@@ -81,7 +81,9 @@ def _study(
     if not isinstance(task, str | Path):
         return _on_images(model, task, classes, seed, device)
     if task not in TASKS and not (task := Path(task).expanduser()).exists():
-        raise InputError(f"Unknown task {str(task)!r}. Give ioi, acronym, a file of prompts or a folder of images.")
+        raise InputError(
+            f"Unknown task {str(task)!r}, and no such file or folder. Give ioi, acronym, prompts or images."
+        )
     if classes and task in TASKS:
         raise InputError(f"--class is for a folder of images. Leave it out with {task}.")
     if classes or (isinstance(task, Path) and task.is_dir()):
@@ -90,11 +92,12 @@ def _study(
 
 # %% ../../nbs/api/commands/smartcirc.ipynb #c6
 def _caption(study: Study, scores: dict[str, float]) -> str:
+    before = scores["accuracy_original"]
+    without, control = (before * (1 + scores[f"accuracy_change_percent{end}"] / 100) for end in ("", "_control"))
     text = (
         f"{study.network.name}, on {len(study.task.splits['test'])} held-out examples. Masking these {scores['size']} "
-        f"nodes ({scores['heads']} heads) changes accuracy by {scores['accuracy_change_percent']:+.0f}% from "
-        f"{scores['accuracy_original']:.2f}; a random set with as many heads, by "
-        f"{scores['accuracy_change_percent_control']:+.0f}%. "
+        f"nodes ({scores['heads']} heads) takes accuracy from {before:.2f} to {without:.2f}, "
+        f"and masking a random set with as many heads takes it to {control:.2f}. "
         f"Alone, their faithfulness is {scores['faithfulness_alone']:.2f}."
     )
     return text + (f" Reference heads among them: {scores['reference_heads']}." if "reference_heads" in scores else "")

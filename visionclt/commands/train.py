@@ -6,6 +6,7 @@
 __all__ = ['train']
 
 # %% ../../nbs/api/commands/train.ipynb #c2
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -74,6 +75,9 @@ def train(
     """
     given: dict = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
     given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty}
+    idle, active = ("l0", "penalty") if recipe == "paper" else ("penalty", "l0")
+    if given[idle] is not None:
+        warnings.warn(f"The {recipe} recipe does not use --{idle}. Set its sparsity with --{active}.", stacklevel=2)
     source = None if start is None else load_run(start, "cpu")
     inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})
     if source and recipe == "fast":

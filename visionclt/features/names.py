@@ -72,6 +72,7 @@ def suggested_names(run: Run) -> list[list[str]]:
     classes = [short_name(index.codes.classes[label]) if label >= 0 else "" for label in index.codes.labels.tolist()]
     words = _nearest_words(run, index, tops) if run.backbone.text else None
     favoured = promoted(run, 1)[..., 0].tolist() if head else None
+    read = ((index.prefix_share > 0.5) | (len(index.codes.readout) > 1)).tolist()
 
     def name(layer: int, feature: int, top: list[int]) -> str:
         common = Counter(classes[image] for image in top if image >= 0 and classes[image]).most_common(2)
@@ -81,7 +82,7 @@ def suggested_names(run: Run) -> list[list[str]]:
             return common[0][0]
         if words:
             return words[layer][feature]
-        if head and favoured and (3 * layer >= 2 * len(tops) or not common):
+        if head and favoured and read[layer][feature] and (3 * layer >= 2 * len(tops) or not common):
             return f"for {short_name(head.labels[favoured[layer][feature]])}"
         return f"in {', '.join(text for text, _ in common)}" if common else ""
 

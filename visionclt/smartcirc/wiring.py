@@ -50,14 +50,15 @@ def direct_effects(study: Study, chosen: Int[Tensor, " size"], batch: Batch) -> 
 def _nodes(study: Study, ranking: Ranking, chosen: Tensor) -> list[Node]:
     nodes = []
     for number in chosen.tolist():
-        role, details = None, {}
+        role, details, score = None, {}, float(ranking.scores[number])
         if ranking.functional is not None:
             role, details = (
                 "functional" if ranking.functional[number] else "passthrough",
                 {"fi": float(study.fi[number])},
             )
+            score = (1 + score) / 2  # the mean gate, since c_p + c_f − c_u is negative for a node that joined late
         kind, layer, index = study.nodes.addresses[number]
-        nodes.append(Node(kind, layer, index, float(ranking.scores[number]), role, details=details))  # type: ignore[arg-type]
+        nodes.append(Node(kind, layer, index, score, role, details=details))  # type: ignore[arg-type]
     return nodes
 
 

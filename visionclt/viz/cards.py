@@ -76,7 +76,7 @@ WHOLE_IMAGE, EXAMPLE = INDIGO, GREEN
 
 
 def _text(node: Node) -> str:
-    names = {"head": f"head {node.layer}.{node.index}", "neuron": f"n {node.layer}.{node.index}", "input": "input"}
+    names = {"head": f"head {node.layer}.{node.index}", "neuron": f"n {node.layer}/{node.index}", "input": "input"}
     names |= {"error": f"error {node.layer}", "logit": f"logit {node.index}", "feature": node.id}
     if node.kind != "logit" or not node.label:
         return names[node.kind]
