@@ -6,6 +6,8 @@
 __all__ = ['main']
 
 # %% ../nbs/api/cli.ipynb #c2
+import atexit
+import gc
 import inspect
 import json
 import sys
@@ -84,6 +86,9 @@ def _tell(kind: str, message: object) -> None:
 def _run(arguments: list[str]) -> int:
     from visionclt.hardware import keep_freed_memory
 
+    # Importing torch and transformers makes millions of objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     first = arguments[0] if arguments else "--help"
     if first not in _COMMANDS and not first.startswith("-"):
         raise unknown("command", first, _COMMANDS)
