@@ -1,17 +1,17 @@
 # [minutes, GiB of memory, GiB of disk], estimated for 2 CPU cores at 200 GFLOP/s each.
 language_models: [gpt2, smollm2]
 runs:
-  vit: [38, 9, 1.6]
-  dino: [10, 4, 0.6]
+  vit: [34, 8, 1.6]
+  dino: [11, 4, 0.6]
   dino_sae: [4, 3, 0.3]
   dino_batchtopk: [4, 3, 0.3]
 notebooks:
   class_circuit: [1, 4, 0]
-  train: [4, 4, 0]
+  train: [6, 4, 0]
   fig03_sweep: [9, 4, 2]
-  table1_global_ablation: [20, 4, 0]
+  table1_global_ablation: [33, 4, 0]
   fig04_instance_circuit: [1, 4, 0]
-  fig05_faithfulness: [5, 4, 0]
+  fig05_faithfulness: [3, 4, 0]
   fig06_spurious: [2, 4, 0]
   table2_waterbirds: [16, 4, 0]
   fig07_model_comparison: [2, 4, 0]
