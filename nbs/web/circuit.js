@@ -28,7 +28,7 @@ class CircuitView {
     const legend = el("p", { class: "hint" },
       "Early layers are on the left. ", el("b", { class: "up" }, "Blue"), " lines raise what they lead to and ",
       el("b", { class: "down" }, "orange"), " ones lower it. Click a card to see it; tick several to merge them.",
-      inner.some((node) => node.role) && " An orange card is functional, and a blue one passthrough. Its score is its mean gate in the search.",
+      inner.some((node) => node.role) && " An orange card is functional, and a blue one passthrough. A score is the mean gate in the search.",
       inner.some((node) => node.verdict) && " An orange card is spurious, and a blue one causal.");
     const main = el("main", {}, tools, legend, el("div", { class: "scroll" }, this.graph), el("p", { class: "hint" }, circuit.caption));
     this.root = el("div", { class: "circuit" }, main, this.panel);
@@ -93,7 +93,7 @@ class CircuitView {
     };
     const tick = !["logit", "group", "input"].includes(node.kind) &&
       el("input", { type: "checkbox", "aria-label": `Tick ${node.id}`, checked: this.picked.has(node.id) && "", onclick: toggle });
-    const short = { logit: node.label, input: "input", neuron: node.id.replace(/.*neuron/, "neuron ") }[node.kind];
+    const short = { logit: node.label, input: "input", neuron: node.id.replace(/.*neuron/, "n ") }[node.kind];
     const text = short ?? (nameOf(node) || node.id);
     const classes = ["card", node.kind, node.role, node.verdict, node.id === this.chosen && "chosen"].filter(Boolean).join(" ");
     const open = () => this.choose(node.id);

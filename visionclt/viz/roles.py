@@ -44,5 +44,5 @@ def draw_roles(panels: dict[str, pd.DataFrame]) -> Figure:
         entries.append(
             Patch(facecolor=PAPER, edgecolor=INK, linewidth=1.6, label="reference head (P, F: expected role)")
         )
-    figure.legend(handles=entries, loc="outside lower center", ncols=3)
+    figure.legend(handles=entries, loc="outside upper center", ncols=3)
     return figure
