@@ -23,7 +23,7 @@ from .published import published
 def verdict(ours: Effect, theirs: float) -> str:
     if np.isnan(ours.value):
         return "not run"
-    if ours.value <= 0:
+    if ours.value <= np.fmax(0.01, 0.1 * theirs):  # one example in a hundred is a tie
         return "does not hold"
     return "holds in direction only" if ours.low <= 0 or ours.value < 0.75 * theirs else "holds"
 
