@@ -35,9 +35,10 @@ def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
 
 
 def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) -> tuple[Images, np.ndarray]:
-    photos = open_images(images).distinct()  # a copy of a photo must not land on both sides of the split
+    photos = open_images(images)
     labels = np.array(model_labels(photos, names))
-    known = np.flatnonzero(labels >= 0).tolist()
+    # A copy of a photo must not land on both sides of the split.
+    known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
     if len(set(labels[known])) < 1 + refit or len(known) < 4:
         raise InputError(f"A repair needs labelled photos{' of two classes or more' * refit}. Give class folders.")
     chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]

@@ -12,7 +12,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ..backbones.spec import without_folders
 from ..clt.run import HEAD, IMAGES, METRICS, WEIGHTS, Run
 from ..features.index import copy_index
 from ..features.names import given_names
@@ -36,8 +35,8 @@ def _card(run: Run, model: str | None, repository: str) -> str:
 
 def stage_run(run: Run, folder: Path, repository: str) -> None:
     "Fill `folder` with the shareable copy of a run."
-    name = run.config.model
-    model = name if name and without_folders(name) == name else None
+    local = re.search(r"(^|[:=])([/~]|[A-Za-z]:\\)", run.config.model or "")
+    model = None if local else run.config.model
     given_names(run)  # refuses another run's
     copy_index(run, folder, lambda codes: replace(codes, names=[str(number) for number in range(len(codes))]))
     for name in (name for name in (WEIGHTS, HEAD, METRICS, "names.json") if (run.path / name).exists()):
