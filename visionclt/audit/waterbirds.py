@@ -4,11 +4,13 @@
 
 # %% auto #0
 __all__ = ['scores', 'soft_worst_group', 'best_threshold', 'sample_statistics', 'steered_embeddings', 'class_evidence',
-           'guessed_places', 'Table2']
+           'guessed_places', 'Removal', 'Table2']
 
 # %% ../../nbs/api/audit/waterbirds.ipynb #c2
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,14 @@ import torch
 from torch import Tensor
 
 from .evidence import gather, using_head
-from .removal import balancing_weights, difference, group_attributions, split_by, symmetric_difference
+from visionclt.audit.removal import (
+    balancing_weights,
+    difference,
+    group_attributions,
+    part_means,
+    split_by,
+    symmetric_difference,
+)
 from .repaired import Repaired
 from .repairing import over_photos, some_of_each
 from .splice import splice_margins, vocabulary
@@ -56,13 +65,12 @@ def best_threshold(margins: Tensor, split: Split) -> Tensor:
 
 
 def sample_statistics(run: Run, head: Head, sample: Split) -> dict[str, Tensor]:
-    "Attributions to the one logit on either background, and mean activations."
+    "Attributions to the one logit, and mean activations, on either background."
     codes = encode_images(run, sample.images)
-    weights = torch.from_numpy(balancing_weights(sample.y, sample.place)).float()[:, None, None]
-    means = torch.stack([(codes.pooled("mean", tokens) * weights).mean(0) for tokens in ("cls", "others")])
+    pooled = torch.stack([codes.pooled("mean", tokens) for tokens in ("cls", "others")], 1)
     with using_head(run, head):
         return {
-            "means": means,
+            "means": part_means(pooled, sample.y, sample.place),
             "scores": group_attributions(run, sample.images, sample.y, sample.place, Target((1,), (0,))),
         }
 
@@ -88,6 +96,14 @@ def guessed_places(run: Run, photos: Images, choices: list[list[str]]) -> Tensor
 _RULES = {"symmetric": symmetric_difference, "difference": difference}
 
 
+class Removal(NamedTuple):
+    "Concepts of a dictionary, and the share of their mean that comes from photos on water."
+
+    dictionary: str
+    concepts: list[Concept]
+    water: float
+
+
 @dataclass
 class Table2:
     "`runs` has the dictionaries by name, the CLT as `clt`. `sample` and `validation` are photos a group."
@@ -100,10 +116,11 @@ class Table2:
     audited: int = 48
     words: int | None = None
     stage: Stage = uncached
+    waters: Sequence[float] = ()
     tuning: list[dict] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.clt, self._sizes = self.runs["clt"], dict[tuple[str, str], int]()
+        self.clt, self._chosen = self.runs["clt"], dict[tuple[str, str], tuple[int, float]]()
         splits = {name: getattr(self.data, name) for name in ("train", "val", "test")}
         self.embeddings = {name: embed_images(self.clt.backbone, split.images) for name, split in splits.items()}
 
@@ -120,24 +137,33 @@ class Table2:
         sample = self.data.train.subset(some_of_each(self.data.train.group, lambda size: self.sample, seed))
         return self.stage(sample_statistics, self.runs[name], self.probe(seed), sample)
 
-    def _ablated(self, name: str, concepts: list[Concept], split: Split, seed: int) -> Tensor:
-        means = self._statistics(name, seed)["means"]
+    def _ablated(self, removal: Removal, split: Split, seed: int) -> Tensor:
+        name, concepts, water = removal
+        on_land, on_water = self._statistics(name, seed)["means"]
+        means = on_land.lerp(on_water, water)
         return _margins(
             self.probe(seed), self.stage(steered_embeddings, self.runs[name], concepts, means, split.images)
         )
 
-    def concepts(self, name: str, rule: str, seed: int) -> list[Concept]:
-        "What a rule removes from a dictionary, at the size that did best on validation photos."
-        if (name, rule) not in self._sizes:
-            val, merits = self.data.val.subset(some_of_each(self.data.val.group, lambda size: self.validation, 0)), {}
-            for size in self.sizes:
-                margins = self._ablated(name, _RULES[rule](self._statistics(name, seed)["scores"], size), val, seed)
-                merits[size] = soft_worst_group(margins, val)
-                self.tuning.append(
-                    {"dictionary": name, "rule": rule, "size": size} | scores(margins, val, self.data.groups)
-                )
-            self._sizes[name, rule] = max(merits, key=merits.__getitem__)
-        return _RULES[rule](self._statistics(name, seed)["scores"], self._sizes[name, rule])
+    def removal(self, name: str, rule: str, seed: int) -> Removal:
+        "What a rule removes from a dictionary: first its size, then its `water`, is the best on validation photos."
+        val = self.data.val.subset(some_of_each(self.data.val.group, lambda size: self.validation, 0))
+
+        def at(size: int, water: float) -> Removal:
+            return Removal(name, _RULES[rule](self._statistics(name, seed)["scores"], size), water)
+
+        @cache
+        def merit(size: int, water: float) -> float:
+            margins = self._ablated(at(size, water), val, seed)
+            setting = {"dictionary": name, "rule": rule, "size": size, "water": water}
+            self.tuning.append(setting | scores(margins, val, self.data.groups))
+            return soft_worst_group(margins, val)
+
+        if (name, rule) not in self._chosen:
+            size = max(self.sizes, key=lambda size: merit(size, 0.5))
+            waters = [0.5, *(self.waters if rule == "difference" else ())]
+            self._chosen[name, rule] = size, max(waters, key=lambda water: merit(size, water))
+        return at(*self._chosen[name, rule])
 
     def suspects(self, seed: int) -> list[str]:
         "The five top suspects of each class's audit on training photos. No place label is read."
@@ -159,18 +185,15 @@ class Table2:
             found["splice"] = splice_margins(text, self.embeddings["train"], train.y, test, vocabulary(self.words))
         return found
 
-    def _ablations(self, seed: int) -> dict[str, tuple[str, list[Concept]]]:
-        chosen: dict[str, tuple[str, list[Concept]]] = {}
+    def _ablations(self, seed: int) -> dict[str, Removal]:
+        chosen: dict[str, Removal] = {}
         for name in self.runs:
             labels = ("ours", "difference") if name == "clt" else (name, f"{name}_difference")
-            chosen |= {
-                label: (name, self.concepts(name, rule, seed)) for label, rule in zip(labels, _RULES, strict=True)
-            }
-        count = len(chosen["difference"][1])
-        active = top_concepts(self._statistics("clt", seed)["means"].amax(0), 10 * count)
-        return chosen | {
-            "random": ("clt", [active[n] for n in np.random.default_rng(seed).permutation(len(active))[:count]])
-        }
+            chosen |= {label: self.removal(name, rule, seed) for label, rule in zip(labels, _RULES, strict=True)}
+        best, count = chosen["difference"], len(chosen["difference"].concepts)
+        active = top_concepts(self._statistics("clt", seed)["means"].mean(0).amax(0), 10 * count)
+        drawn = [active[n] for n in np.random.default_rng(seed).permutation(len(active))[:count]]
+        return chosen | {"difference_even_means": best._replace(water=0.5), "random": best._replace(concepts=drawn)}
 
     def rows(self, seeds: Sequence[int]) -> pd.DataFrame:
         "Every condition's scores under every seed."
@@ -180,13 +203,10 @@ class Table2:
         for number, seed in enumerate(seeds):
             part = np.flatnonzero(turn % len(seeds) == number)
             margins, ablations = self._without_ablation(seed, guesses[number], part), self._ablations(seed)
-            margins |= {label: self._ablated(*chosen, test.subset(part), seed) for label, chosen in ablations.items()}
-            val = self.data.val
-            cut = best_threshold(self._ablated(*ablations["difference"], val, seed), val)
-            margins["difference_threshold_moved"] = margins["difference"] - cut
+            margins |= {label: self._ablated(chosen, test.subset(part), seed) for label, chosen in ablations.items()}
             results = {label: scores(each, test.subset(part), self.data.groups) for label, each in margins.items()}
-            for label, (_, concepts) in ablations.items():
-                results[label]["concepts"] = len(concepts)
+            for label, removal in ablations.items():
+                results[label] |= {"concepts": len(removal.concepts), "water": removal.water}
             agreement = (guesses[number] == train.place).mean()
             results["refit"]["agreement_with_places"] = max(agreement, 1 - agreement)
             rows += [(label, *score, seed) for label, found in results.items() for score in found.items()]
