@@ -153,6 +153,7 @@ def instance_circuit(
         .nan_to_num()
         .item(),
     }
+    name += "" if target.rival == "mean" else f" against {rival}"
     circuit.title = f"Instance circuit for {name}" + (f", averaged over {count} images" if count > 1 else "")
     circuit.caption = _caption(circuit.details, len(concepts), rival)
     circuit.run, circuit.image = run, photos if isinstance(photos, Image.Image) else None
