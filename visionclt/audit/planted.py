@@ -84,7 +84,7 @@ def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor)
 def repaired_accuracies(run: Run, head: Head, train: Images, counter: Images, picked: list[str], extend: int) -> dict:
     "Accuracy on counter-examples after each kind of repair from the `picked` concepts."
     concepts, labels = list(map(Concept.parse, picked)), np.array(train.labels)
-    parts = split_by(encode_images(run, train), concepts) if picked else np.zeros(len(train), int)
+    parts = split_by(encode_images(run, train), concepts, labels) if picked else np.zeros(len(train), int)
     with using_head(run, head):
         plain, refitted = (
             fit_repair(run, train, labels, parts, concepts, *how) for how in [(0, False), (extend, True)]

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -49,16 +50,18 @@ def difference(attributions: Float[Tensor, "2 layers features"], size: int) -> l
     "The `size` concepts that raise the target most in part 1 as against part 0."
     return strongest(attributions[1] - attributions[0], size)
 
-# %% ../../nbs/api/audit/removal.ipynb #c8
-def split_by(codes: Codes, concepts: Sequence[ConceptLike]) -> Int[np.ndarray, " images"]:
+# %% ../../nbs/api/audit/removal.ipynb #c9
+def split_by(codes: Codes, concepts: Sequence[ConceptLike], labels: np.ndarray) -> Int[np.ndarray, " images"]:
     "1 for the photos that have the concepts, and 0 for the rest."
     from skimage.filters import threshold_otsu
 
     strength = torch.stack([codes.activations(concept).square().sum(1).sqrt() for concept in concepts], 1).double()
     scaled = (strength - strength.mean(0)) / strength.std(0, correction=0).clamp(min=1e-9)
-    axis = torch.linalg.svd(scaled, full_matrices=False).Vh[0]
+    of_label = torch.tensor(pd.DataFrame(scaled.numpy()).groupby(labels).transform("mean").to_numpy())
+    axis = torch.linalg.svd(of_label + 1e-3 * scaled, full_matrices=False).Vh[0]
     scores = (scaled @ axis * (1 if axis.sum() > 0 else -1)).numpy()
-    return (scores > threshold_otsu(scores)).astype(int)
+    values, counts = np.unique(scores, return_counts=True)  # a binned cut would fall inside the lower clump's last bin
+    return (scores > (threshold_otsu(hist=(counts, values)) if len(values) > 1 else np.inf)).astype(int)
 
 
 def balancing_weights(*columns: np.ndarray) -> Float[np.ndarray, " images"]:

@@ -87,10 +87,10 @@ def class_evidence(run: Run, head: Head, photos: Images, label: int) -> pd.DataF
         return gather(run, index_images(run, photos), Target((label,)))
 
 
-def guessed_places(run: Run, photos: Images, choices: list[list[str]]) -> Tensor:
+def guessed_places(run: Run, photos: Images, labels: np.ndarray, choices: list[list[str]]) -> Tensor:
     "The split of the photos by each list of concepts."
     codes = encode_images(run, photos)
-    return torch.tensor(np.array([split_by(codes, each) if each else np.zeros(len(photos), int) for each in choices]))
+    return torch.tensor(np.array([split_by(codes, each, labels) if each else 0 * labels for each in choices]))
 
 # %% ../../nbs/api/audit/waterbirds.ipynb #c7
 _RULES = {"symmetric": symmetric_difference, "difference": difference}
@@ -166,12 +166,12 @@ class Table2:
         return at(*self._chosen[name, rule])
 
     def suspects(self, seed: int) -> list[str]:
-        "The five top suspects of each class's audit on training photos. No place label is read."
+        "The ten suspects that each class's audit lists on training photos. No place label is read."
         train, found = self.data.train, []
         for label in (0, 1):
             places = np.flatnonzero(train.y == label)
             photos = train.images.subset(np.random.default_rng(seed).permutation(places)[: self.audited])
-            found += suspects(judge(self.stage(class_evidence, self.clt, self.probe(seed), photos, label)), 5)
+            found += suspects(judge(self.stage(class_evidence, self.clt, self.probe(seed), photos, label)), 10)
         return list(dict.fromkeys(found))
 
     def _without_ablation(self, seed: int, places: np.ndarray, part: np.ndarray) -> dict[str, Tensor]:
@@ -198,7 +198,7 @@ class Table2:
     def rows(self, seeds: Sequence[int]) -> pd.DataFrame:
         "Every condition's scores under every seed."
         train, test, rows = self.data.train, self.data.test, []
-        guesses = self.stage(guessed_places, self.clt, train.images, [self.suspects(seed) for seed in seeds]).numpy()
+        guesses = self.stage(guessed_places, self.clt, train.images, train.y, [*map(self.suspects, seeds)]).numpy()
         turn = pd.Series(test.group).sample(frac=1, random_state=0).pipe(lambda s: s.groupby(s).cumcount()).sort_index()
         for number, seed in enumerate(seeds):
             part = np.flatnonzero(turn % len(seeds) == number)

@@ -87,7 +87,7 @@ def repair(
     photos, labels = _labelled(images, names, limit, refit)
     with claim(out, "repair") as folder:
         codes, learns = encode_images(run, photos), refit or extend > 0
-        parts = split_by(codes, concepts)
+        parts = split_by(codes, concepts, labels)
         held = some_of_each(2 * labels + parts, lambda size: (size + 1) // 3 if learns else size, seed)
         if not len(held):
             raise InputError("There are too few photos of each class to hold any out. Give more.")
