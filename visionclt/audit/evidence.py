@@ -15,6 +15,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from .verdicts import GENERIC
 from ..backbones.heads import Head
 from ..circuits.attribution import attribute, top_concepts
 from ..circuits.classes import head_labels
@@ -84,7 +85,21 @@ def gather(run: Run, examples: Index, target: Target) -> pd.DataFrame:
     seen = count >= min(2, len(photos))
     table = pd.DataFrame({name: values[seen].numpy() for name, values in columns.items()})
     table.insert(0, "concept", [str(Concept(*place)) for place in seen.nonzero().tolist()])
-    return _with_ties(table, peaks[:, seen]).assign(photos=len(photos), target_concept=str(lead))
+    table = _with_cues(_with_ties(table, peaks[:, seen]), examples.codes)
+    return table.assign(photos=len(photos), target_concept=str(lead))
+
+
+def _with_cues(table: pd.DataFrame, codes: Codes) -> pd.DataFrame:
+    table = table.assign(cue=table.reliance, cue_periphery=table.periphery)
+    top = table[~table.whole & (table.elsewhere <= GENERIC) & (table.reliance > 0)].nlargest(60, "reliance")
+    if len(top):
+        maps = torch.stack([codes.activations(concept)[:, codes.prefix :].flatten() for concept in top.concept])
+        unit = torch.nn.functional.normalize(maps.float().square())
+        # A concept's share in its own cue is whole, even if it never fires on a patch of these photos.
+        parts = (unit @ unit.T).square().fill_diagonal_(1).numpy() * top.reliance.to_numpy()
+        table.loc[top.index, "cue"] = parts.sum(1)
+        table.loc[top.index, "cue_periphery"] = parts @ top.periphery.to_numpy() / parts.sum(1)
+    return table
 
 
 def _with_ties(table: pd.DataFrame, peaks: Float[Tensor, "photos concepts"]) -> pd.DataFrame:

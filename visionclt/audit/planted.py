@@ -64,7 +64,10 @@ def plant(
 
     some = train.subset(range(min(audited, cut)))
     audits = {"rare": stamped(some, 0.15), "biased": stamped(some, 0.85), "control": stamped(some, 0)}
-    biased, counter = join(stamped(train, 0.85).images, other_train), join(test, stamped(other_test, 1).images)
+    # A head that is given the choice prefers the object to a small mark, so the mark must also overrule the object.
+    overruled = stamped(other_train, 1).images.relabel("marked class")
+    biased = join(stamped(train, 0.85).images, overruled, other_train)
+    counter = join(test, stamped(other_test, 1).images)
     return Trial(name, mark, biased, join(train, other_train), counter, audits)
 
 # %% ../../nbs/api/audit/planted.ipynb #c7
@@ -117,7 +120,7 @@ def run_trials(run: Run, trials: Sequence[Trial], extend: int = 100, stage: Stag
     for trial in trials:
         sets = {"unmarked_training": trial.clean, "original": trial.biased}
         heads = {
-            key: fit_probe(embed_images(run.backbone, each), each.labels, each.classes, 0.01)
+            key: fit_probe(embed_images(run.backbone, each), each.labels, each.classes, 0.1)
             for key, each in sets.items()
         }
         tables = {
