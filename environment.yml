@@ -1,7 +1,7 @@
 name: visionclt
 channels: [conda-forge]
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15
   - make
   - pip
   - pip:

@@ -88,12 +88,14 @@ def _run(arguments: list[str]) -> int:
 
     # Importing torch and transformers makes millions of objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
+    atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)
     first = arguments[0] if arguments else "--help"
     if first not in _COMMANDS and not first.startswith("-"):
         raise unknown("command", first, _COMMANDS)
     about = "Concept circuits of vision transformers, read with cross-layer transcoders."
     app = App("visionclt", about, version=visionclt.__version__, help_format="plaintext", result_action="return_value")
+    app.suppress_keyboard_interrupt = False
     for name in [first] if first in _COMMANDS else _COMMANDS:
         app.command(_command(name), name=name)
     keep_freed_memory()

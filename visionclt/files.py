@@ -43,6 +43,9 @@ def atomic(path: str | Path) -> Iterator[Path]:
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
     finally:
         _discard(partial)
 
@@ -102,6 +105,8 @@ def _unguard(cell: object) -> object:
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     "Write `frame`, without its index, as a CSV file in which text stays text."
+    narrow = frame.select_dtypes("float32").columns  # as Python floats, 0.3944 would gain a tail of digits
+    frame = frame.astype(dict.fromkeys(narrow, str)).astype(dict.fromkeys(narrow, float))
     text = frame.astype(object).map(_guard).rename(columns=_guard).to_csv(index=False, lineterminator="\n")
     with atomic(path) as partial:
         # Excel reads UTF-8 only after a byte-order mark, which trips other readers, so ASCII goes without.

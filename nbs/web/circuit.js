@@ -8,6 +8,8 @@ const EXPLANATIONS = {
   neuron: "A neuron of an MLP.",
 };
 
+const verdictOf = (node) => node.verdict.replace("non_", "non-").replace("_", " ");
+
 class CircuitView {
   // `photo` turns a photo's key into its address, and `link` a concept into the address of its own page.
   constructor(circuit, photo, link) {
@@ -94,7 +96,8 @@ class CircuitView {
     const tick = !["logit", "group", "input"].includes(node.kind) &&
       el("input", { type: "checkbox", "aria-label": `Tick ${node.id}`, checked: this.picked.has(node.id) && "", onclick: toggle });
     const short = { logit: node.label, input: "input", neuron: node.id.replace(/.*neuron/, "n ") }[node.kind];
-    const text = short ?? (nameOf(node) || node.id);
+    // An audit's cards show the id, which is what a repair takes.
+    const text = short ?? ((!node.verdict && nameOf(node)) || node.id);
     const classes = ["card", node.kind, node.role, node.verdict, node.id === this.chosen && "chosen"].filter(Boolean).join(" ");
     const open = () => this.choose(node.id);
     return el("div", {
@@ -145,7 +148,7 @@ class CircuitView {
 
   row(node, value, largest) {
     return el("button", { class: "row", "data-to": node.id, onclick: () => this.choose(node.id) }, this.face(node),
-      el("span", {}, node.kind === "logit" ? node.label : [node.id, " ", nameOf(node)], node.verdict && ` · ${node.verdict.replace("_", " ")}`,
+      el("span", {}, node.kind === "logit" ? node.label : [node.id, " ", nameOf(node)], node.verdict && ` · ${verdictOf(node)}`,
         bar(value, largest)), el("b", {}, signed(value)));
   }
 
@@ -171,8 +174,9 @@ class CircuitView {
     const { details, image } = this.circuit;
     const located = this.ranked.filter((node) => node.own?.[0]?.heat && this.worth(node) > 0);
     if (!image) {
-      const pairs = this.ranked.slice(0, 12).map((node) => [node, node.score]);
-      return [el("h2", {}, details.ranking ?? "The strongest nodes"), this.rows(pairs)];
+      const pairs = this.ranked.filter((node, rank) => rank < 12 || node.verdict).map((node) => [node, node.score]);
+      const notes = (details.notes ?? []).map((note) => el("p", { class: "hint" }, note));
+      return [el("h2", {}, details.ranking ?? "The strongest nodes"), notes, this.rows(pairs)];
     }
     // Each concept spreads its worth over the patches on which it fires, and only the stronger half of the image is lit.
     const spread = located.map((node) => {
@@ -212,7 +216,7 @@ class CircuitView {
       el("button", { onclick: () => this.choose(null) }, "← Overview"),
       el("h2", {}, node.id, " ", nameOf(node), " ", this.link && node.kind === "feature" && el("a", { href: this.link(node.id) }, "its page")),
       el("p", { class: "hint" }, EXPLANATIONS[node.kind], node.role && ` Its role is ${node.role}.`, whole && "A concept of the whole image, so it has no heat map."),
-      node.verdict && el("p", {}, el("b", {}, node.verdict.replace("_", " ")), `: ${node.reason}.`),
+      node.verdict && el("p", {}, el("b", {}, verdictOf(node)), `: ${node.reason}.`),
       node.ablation != null && el("p", { id: "ablation" }, "Without it, the score changes by ", el("b", {}, signed(node.ablation)), " (measured)."),
       section("Members", this.rows(members.map((member) => [member, member.score]))), node.members && el("button", { onclick: split }, "Ungroup"),
       section(this.circuit.image ? "On this image" : "On photos of the class", node.members || (whole && this.circuit.image) ? [] : grid(node.own)),

@@ -21,11 +21,19 @@ from ..circuits.target import Target
 from ..clt.run import Run
 from ..data.annotations import class_images
 from ..data.images import Images, ImageSource, join
+from ..errors import InputError
 from ..features.concept import Concept
 from ..features.index import Index, index_images
 from ..features.names import concept_names
 
 # %% ../../nbs/api/audit/discovery.ipynb #c4
+_NEXT = "To remove those that show a shortcut: visionclt repair RUN --remove CONCEPT ... --images PHOTOS --out DIR"
+_KEY = (
+    "A number is the logit that a concept adds where it is present. Spurious: relied on, but rare or at the edges. "
+    "Causal: relied on, common and central. Non-discriminative: common elsewhere too, or hardly relied on."
+)
+
+
 @dataclass(repr=False)
 class Audit:
     "The `table` has a row for each concept of the class, suspects first."
@@ -47,7 +55,7 @@ class Audit:
         if photos < FEWEST_PHOTOS:
             return (
                 f"{photos} photos of {self.name} are too few to tell spurious from causal, so nothing is ranked. "
-                f"Give at least {FEWEST_PHOTOS}, and better 100 from several sources."
+                f"Give at least {FEWEST_PHOTOS}, and better 100 from several sources, with --limit no lower."
             )
         found = ", ".join(
             f"{counts.get(v, 0)} {v.replace('_', '-')}" for v in ("spurious", "causal", "non_discriminative")
@@ -59,7 +67,9 @@ class Audit:
         shown = self.table.head(len(self.suspects))[
             ["concept", "verdict", "reliance", "presence", "ablation", "reason"]
         ]
-        return f"{self.summary}\n{shown.round(2).to_string(index=False)}" if self.suspects else self.summary
+        if not self.suspects:
+            return self.summary
+        return f"{self.summary}\n{shown.round(2).to_string(index=False)}\n{_NEXT}"
 
     def shown(self) -> pd.DataFrame:
         "The suspects, and then the strongest few of the other verdicts."
@@ -79,7 +89,8 @@ class Audit:
         edges = [Edge(node.id, logit.id, node.score) for node in nodes]
         details = {
             "edges": "reliance",
-            "ranking": "Suspects first" if self.suspects else self.summary,
+            "ranking": "Suspects first" if self.suspects else "No suspects",
+            "notes": [self.summary, _KEY, *[_NEXT] * bool(self.suspects)],
             "run": self.run.id,
         }
         return Circuit(
@@ -89,7 +100,15 @@ class Audit:
 # %% ../../nbs/api/audit/discovery.ipynb #c6
 def photos_of(run: Run, sources: Sequence[ImageSource], names: Sequence[str]) -> Images:
     "The photos of the classes `names` in all the sources, each once."
-    return join(*(class_images(source, names, head_labels(run)) for source in sources)).distinct()
+    found, labels = [], head_labels(run)
+    for source in sources:
+        try:
+            found.append(class_images(source, names, labels))
+        except InputError as error:
+            if len(sources) == 1:
+                raise
+            raise InputError(f"In the source {source}: {error}") from error
+    return join(*found).distinct()
 
 
 def audit_photos(run: Run, photos: Images, names: Sequence[str]) -> Audit:

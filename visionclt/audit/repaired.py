@@ -23,13 +23,17 @@ from ..backbones.preprocess import Preprocess
 from ..circuits.edit import Edit
 from ..circuits.steer import Steered
 from ..clt.model import Transcoder
-from ..clt.run import Model, Run, as_backbone
+from ..clt.run import Model, Run, as_backbone, digest
 from ..errors import InputError
 from ..files import atomic
 from ..hardware import pick_device
 
 # %% ../../nbs/api/audit/repaired.ipynb #c4
 _FILE = "repair.safetensors"
+
+
+def _digest(tensors: dict[str, Tensor]) -> str:
+    return digest({name: tensor.float() for name, tensor in tensors.items()})
 
 
 class Repaired(nn.Module):
@@ -61,6 +65,7 @@ class Repaired(nn.Module):
             name: t.cpu().contiguous().clone() for name, t in self.state_dict().items() if ".backbone." not in name
         }
         about = self._about | {"format_version": 1, "labels": self.labels, "unit_length": self.head.unit_length}
+        about["digest"] = _digest(tensors)
         with atomic(Path(folder).expanduser() / _FILE) as partial:
             partial.write_bytes(save(tensors, {"repair": json.dumps(about)}))
 
@@ -71,6 +76,8 @@ def _read(path: Path) -> tuple[dict[str, Any], Transcoder, Edit, Head]:
         if about["format_version"] > 1:
             raise InputError(f"{path} is in a newer format. Upgrade visionclt to read it.")
         held = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
+    if "digest" in about and about["digest"] != _digest(held):
+        raise InputError(f"{path} is damaged: its weights do not match their hash. Restore it, or repair again.")
     layers, features, width = held["steered.transcoder.encoder"].shape
     transcoder = Transcoder(layers, width, features, about["kind"])
     transcoder.load_state_dict({name: held[f"steered.transcoder.{name}"] for name in transcoder.state_dict()})
@@ -82,7 +89,8 @@ def load_repaired(
     folder: str | Path, device: str | torch.device | None = None, *, model: Model | None = None
 ) -> Repaired:
     "The model that `repair` saved. It needs no run. Give `model` if the original has moved, or was a live module."
-    path = Path(folder).expanduser() / _FILE
+    path = Path(folder).expanduser()
+    path = path if path.is_file() else path / _FILE
     try:
         about, transcoder, edit, head = _read(path)
     except (OSError, SafetensorError, KeyError, RuntimeError, json.JSONDecodeError) as error:

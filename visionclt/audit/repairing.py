@@ -66,13 +66,11 @@ def fit_repair(
     return Repaired.of(run, edit, probe.to(run.device))
 
 # %% ../../nbs/api/audit/repairing.ipynb #c8
-def parts_table(
-    names: Sequence[str], labels: np.ndarray, parts: np.ndarray, before: Tensor, after: Tensor
-) -> pd.DataFrame:
-    "Accuracy before and after, for each class with and without the concepts."
+def parts_table(names: Sequence[str], labels: np.ndarray, parts: np.ndarray, **logits: Tensor) -> pd.DataFrame:
+    "The accuracy of each of `logits`, for each class with and without the concepts."
     rows = pd.DataFrame({"class": np.array(names)[labels], "concepts": np.where(parts, "with", "without")})
-    rows = rows.assign(before=before.argmax(1).numpy() == labels, after=after.argmax(1).numpy() == labels)
-    columns = {"photos": ("before", "size"), "before": ("before", "mean"), "after": ("after", "mean")}
+    rows = rows.assign(**{name: each.argmax(1).numpy() == labels for name, each in logits.items()})
+    columns = {"photos": ("class", "size")} | {name: (name, "mean") for name in logits}
     return rows.groupby(["class", "concepts"], as_index=False).agg(**columns)
 
 
@@ -85,4 +83,8 @@ def verdict(table: pd.DataFrame) -> str:
         return f"No part has three photos to score, so the repair cannot be judged. {text}"
     before, after = judged.before.min(), judged.after.min()
     change = "WORSE" if after < before else "better" if after > before else "no better"
-    return f"The repair makes the worst part {change}: from {before:.2f} to {after:.2f}. {text}"
+    alone = ""
+    if "removal_alone" in table:
+        alone = f" With the old head it is {judged.removal_alone.min():.2f}, so the rest is the new head's doing."
+    small = " Parts of under three photos are not judged." * (len(judged) < len(table))
+    return f"The repair makes the worst part {change}: from {before:.2f} to {after:.2f}.{alone}{small} {text}"

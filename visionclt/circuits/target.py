@@ -42,7 +42,10 @@ class Target:
         chosen = _indices(classes, labels)
         rivals = None if rival is None else _indices(rival, labels)
         if set(chosen) == set(rivals or range(len(labels))):
-            raise InputError("The class and its rival are the same, so there is nothing to explain. Change one.")
+            raise InputError(
+                "The classes are the same as their rival, which by default is all classes, so there is nothing to "
+                "explain. Name fewer classes, or another rival."
+            )
         return cls(chosen, rivals or "mean")
 
     def __call__(self, logits: Float[Tensor, "batch label"]) -> Float[Tensor, " batch"]:

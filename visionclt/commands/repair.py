@@ -6,6 +6,7 @@
 __all__ = ['repair']
 
 # %% ../../nbs/api/commands/repair.ipynb #c2
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,13 +37,26 @@ def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
 
 def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) -> tuple[Images, np.ndarray]:
     photos = open_images(images)
-    labels = np.array(model_labels(photos, names))
+    labels = np.array(model_labels(photos, names, strict=False))
+    if strangers := {photos.classes[own] for own, label in zip(photos.labels, labels, strict=True) if label < 0 <= own}:
+        warnings.warn(f"The model has no class {some(sorted(strangers))}, so those photos are left out.", stacklevel=3)
     # A copy of a photo must not land on both sides of the split.
     known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
     if len(set(labels[known])) < 1 + refit or len(known) < 4:
-        raise InputError(f"A repair needs labelled photos{' of two classes or more' * refit}. Give class folders.")
+        raise InputError(
+            f"A repair needs four labelled photos or more{', of two classes or more' * refit}. "
+            f"Give folders that are named after the model's classes: {some(list(map(short_name, names)))}."
+        )
     chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]
     return photos.subset(chosen), labels[chosen]
+
+
+def _cautions(names: list[str], labels: np.ndarray, parts: np.ndarray) -> str:
+    "What a new head cannot do."
+    lopsided = [names[label] for label in np.unique(labels) if len(set(parts[labels == label])) < 2]
+    text = f" The photos of {some(lopsided)} all fall in one part, so they could not be balanced." * bool(lopsided)
+    lost = len(names) - len(set(labels))
+    return text + f" The new head never predicts the {lost} other classes, which flatters it here." * bool(lost)
 
 
 def repair(
@@ -80,8 +94,8 @@ def repair(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    if min(extend, seed) < 0:
-        raise InputError("--extend and --seed cannot be negative.")
+    if min(extend, limit, seed) < 0:
+        raise InputError("--extend, --limit and --seed cannot be negative.")
     run = load_run(run, device)
     concepts, names = _concepts(run, remove), head_labels(run)
     photos, labels = _labelled(images, names, limit, refit)
@@ -94,13 +108,17 @@ def repair(
         rest = np.setdiff1d(np.arange(len(photos)), held)
         model = fit_repair(run, photos.subset(rest), labels[rest], parts[rest], concepts, extend, refit, seed)
         assert run.backbone.head is not None
-        before, after = run.backbone.head(codes.embeddings[held]), over_photos(run, model, photos.subset(held))
-        model.parts = parts_table(list(map(short_name, names)), labels[held], parts[held], before, after)
-        narrowed = refit and len(set(labels)) < len(names)
-        note = f" The new head knows only these photos' {len(set(labels))} classes, which flatters it." * narrowed
-        note += " They were held out of the repair." if learns else " Nothing was fitted on them."
+        head, steered = run.backbone.head, over_photos(run, model.steered.embedding, photos.subset(held))
+        logits = {"before": head(codes.embeddings[held]), "after": model.head(steered)}
+        logits |= {"removal_alone": head(steered)} if refit else {}
+        names = list(map(short_name, names))
+        model.parts = parts_table(names, labels[held], parts[held], **logits)
+        note = " They were held out of the repair." if learns else " Nothing was fitted on them."
+        note += _cautions(names, labels[rest], parts[rest]) if refit else ""
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
         model.summary = f"{shown}\nRemoved {some(model.concepts)}. {verdict(model.parts)}{note}"
+        if (folder / "parts.csv").exists():
+            model.summary += " It replaces the repair that this folder held."
         model.save(folder)
         write_table(model.parts, folder / "parts.csv")
     return model

@@ -173,7 +173,7 @@ def _reopen(manifest: dict[str, Any], source: ImageSource | None) -> Images:
     if lost := [file or name for name, _, file, digest in entries if digest not in by_digest]:
         raise InputError(
             f"{len(lost):,} of the {len(entries):,} recorded images changed or are missing: {some(lost, 3)}. "
-            "Restore them, or train again."
+            "Restore them. If they have moved, repeat the train command with their new path, which trains nothing."
         )
     photos = [by_digest[digest]._replace(name=name, label=label) for name, label, _, digest in entries]
     return Images(photos, manifest["classes"])

@@ -31,7 +31,7 @@ class Concept(NamedTuple):
         if not isinstance(name, str):
             return cls(*map(int, name))
         if not (match := NOTATION.fullmatch(name.strip())):
-            raise InputError(f"{name!r} is not a concept. Write its layer and its number, as in L7/123.")
+            raise InputError(f"{name!r} is not a concept. Write layer and number as L7/123, and several with spaces.")
         return cls(int(match[1]), int(match[2]))
 
     def check(self, layers: int, features: int) -> "Concept":

@@ -7,7 +7,9 @@ __all__ = ['SHARED', 'paper_notebooks', 'Parameter', 'declared', 'resolve', 'giv
 
 # %% ../../nbs/api/reproduce/parameters.ipynb #c2
 import ast
+import inspect
 import json
+import textwrap
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
@@ -45,11 +47,11 @@ class Parameter(NamedTuple):
 def declared(name: str) -> dict[str, Parameter]:
     "The parameters in a notebook's `parameters` cell."
     cells = json.loads(look_up("notebook", name, paper_notebooks()).read_bytes())["cells"]
-    values: dict[str, Any] = {}
-    for cell in cells:
-        if "parameters" in cell["metadata"].get("tags", []):
-            exec("".join(cell["source"]), {}, values)
-    kinds = values.pop("__annotations__", {})
+    source = "\n".join("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", []))
+    # As a class's body, since Python 3.14 keeps no annotations for bare statements.
+    exec(f"class Cell:\n pass\n{textwrap.indent(source, ' ')}", made := dict[str, Any]())
+    kinds = inspect.get_annotations(made["Cell"])
+    values = {key: value for key, value in vars(made["Cell"]).items() if not key.startswith("__")}
     return {key: Parameter(key, value, kinds.get(key, type(value))) for key, value in values.items()}
 
 # %% ../../nbs/api/reproduce/parameters.ipynb #c10

@@ -62,7 +62,7 @@ def plan(profile: Profile, given: Mapping[str, Mapping[str, Any]]) -> pd.DataFra
 
     def row(stage: str, models: list[str], datasets: list[str], cost: list[float]) -> None:
         ids, absent = ", ".join(profile.models[model] for model in models), " ".join(missing(profile, datasets))
-        rows.setdefault(stage, (stage, ids, ", ".join(datasets), *cost, absent))
+        rows.setdefault(stage, (stage, ids, ", ".join(dict.fromkeys(datasets)), *cost, absent))
 
     for name, values in given.items():
         needed = needs(name, profile, values)

@@ -23,10 +23,14 @@ _COLOURS = {
 }
 
 
+def _spelt(verdict: str) -> str:
+    return verdict.replace("non_", "non-").replace("_", " ")
+
+
 def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: list[str]) -> None:
     for verdict, shade in _COLOURS.items():
         rows, minor = table[table.verdict == verdict], verdict in ("cannot_tell", "non_discriminative")
-        style = dict(s=8 if minor else 24, alpha=0.4 if minor else 0.9, label=verdict.replace("_", " "))
+        style = dict(s=8 if minor else 24, alpha=0.4 if minor else 0.9, label=_spelt(verdict))
         axes.scatter(rows[x], rows[y], color=shade, linewidths=0, rasterized=True, **style)  # type: ignore[arg-type]
     for row in table[table.concept.isin(named)].dropna(subset=y).to_dict("records"):
         axes.annotate(row["concept"], (row[x], row[y]), (3, 3), textcoords="offset points", size=7)
@@ -51,6 +55,8 @@ def draw_audit(audit: Audit, photos: bool = True) -> Figure:
     right.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     left.set_title(plain(f"Audit of {audit.name}"), loc="left", weight="bold", size=14)
     for place, row in enumerate(pd.DataFrame(shown).to_dict("records")):
-        note = f"{row['verdict'].replace('_', ' ')}; in {row['presence']:.0%}; ablated {row['ablation']:+.2f}"
+        note = f"{_spelt(row['verdict'])}; in {row['presence']:.0%}; ablated {row['ablation']:+.2f}"
         draw_concept(bottom.add_subplot(rows, 3, place + 1), audit.examples, row["concept"], 5, note)
-    return caption(figure, audit.summary)
+    key = f"{lead} is the later layers' concept that adds most to the logit."
+    key += " Over each strip: the share of photos that have it, and the logit's change without it." * bool(rows)
+    return caption(figure, f"{audit.summary} {key}")
