@@ -52,16 +52,18 @@ def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
     return torch.from_numpy(np.stack(shares)).float()
 
 
-def _elsewhere(run: Run, target: Target, strength: Tensor) -> Float[Tensor, "layers features"]:
-    "The share of the run's indexed photos of other classes in which each concept is present."
+def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers features"]:
+    "The peak activations in the run's indexed photos, apart from those labelled as the target."
     codes = load_index(run).codes
     labels = torch.tensor([*label_map(codes.classes, head_labels(run), strict=False), -1])[codes.labels]
-    others = ~torch.isin(labels, torch.tensor(target.classes))
-    return (codes.pooled("max")[others] >= strength / 2).sum(0) / max(1, int(others.sum()))
+    return codes.pooled("max")[~torch.isin(labels, torch.tensor(target.classes))]
 
 # %% ../../nbs/api/audit/evidence.ipynb #c9
-def gather(run: Run, examples: Index, target: Target) -> pd.DataFrame:
-    "A row for each concept that is present in at least two of a class's photos. `examples` is their index."
+def gather(run: Run, examples: Index, target: Target, others: Codes | None = None) -> pd.DataFrame:
+    """A row for each concept that is present in at least two of a class's photos. `examples` is their index.
+
+    `others` are photos of other classes: by default, the run's."""
+    rest = _other_peaks(run, target) if others is None else others.pooled("max")
     photos: Images = examples.images
     scores, peaks = attribute(run, photos, target, "zero"), examples.codes.pooled("max")
     strength = peaks.topk(min(3, len(photos)), dim=0).values.mean(0).clamp(min=1e-6)
@@ -77,7 +79,7 @@ def gather(run: Run, examples: Index, target: Target) -> pd.DataFrame:
         "weight": count * torch.nan if run.transcoder.reads_output else GlobalCircuit(run).into([lead], "raw")[..., 0],
         "coactivation": (present * present[:, lead.layer, lead.index, None, None]).mean(0),
         "presence": count / len(photos),
-        "elsewhere": _elsewhere(run, target, strength),
+        "elsewhere": (rest >= strength / 2).sum(0) / max(1, len(rest)),
         "whole": whole,
         "periphery": periphery(examples.codes).where(~whole, torch.nan),
         "missed": (logit * present).sum(0) * (1 / (count + 1) + 1 / (len(photos) - count + 1)),

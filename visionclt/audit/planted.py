@@ -71,11 +71,11 @@ def plant(
     return Trial(name, mark, biased, join(train, other_train), counter, audits)
 
 # %% ../../nbs/api/audit/planted.ipynb #c7
-def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor) -> pd.DataFrame:
+def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor, others: Images) -> pd.DataFrame:
     "An audit's evidence, with the column `on_mark`."
     examples = index_images(run, photos)
     with using_head(run, head):
-        table = gather(run, examples, Target((0,)))
+        table = gather(run, examples, Target((0,)), encode_images(run, others))
     codes, on = examples.codes, torch.nn.functional.pad(patches, (examples.codes.prefix, 0))
     places = [np.flatnonzero(where.numpy()) for where in (on, patches.any(1, keepdim=True).expand_as(on))]
     if not len(places[0]):
@@ -123,8 +123,10 @@ def run_trials(run: Run, trials: Sequence[Trial], extend: int = 100, stage: Stag
             key: fit_probe(embed_images(run.backbone, each), each.labels, each.classes, 0.1)
             for key, each in sets.items()
         }
+        others = trial.clean.subset(np.flatnonzero(trial.clean.labels)[: len(trial.audits["biased"].images)])
         tables = {
-            key: judge(stage(marked_evidence, run, heads["original"], *each)) for key, each in trial.audits.items()
+            key: judge(stage(marked_evidence, run, heads["original"], *each, others))
+            for key, each in trial.audits.items()
         }
         results = {key: _audit_scores(table) for key, table in tables.items()}
         counter, truth = embed_images(run.backbone, trial.counter), torch.tensor(trial.counter.labels)

@@ -7,3 +7,4 @@ trials:
 limit: 80
 audited: 32
 tokens: 100000
+seed: 2
