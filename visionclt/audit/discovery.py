@@ -54,7 +54,7 @@ class Audit:
         photos, counts = len(self.examples.codes), self.table.verdict.value_counts()
         if photos < FEWEST_PHOTOS:
             return (
-                f"{photos} photos of {self.name} are too few to tell spurious from causal, so nothing is ranked. "
+                f"The photos of {self.name} ({photos}) are too few to tell spurious from causal, so nothing is ranked. "
                 f"Give at least {FEWEST_PHOTOS}, and better 100 from several sources, with --limit no lower."
             )
         found = ", ".join(

@@ -6,6 +6,7 @@
 __all__ = ['Interpolation', 'Style', 'Preprocess']
 
 # %% ../../nbs/api/backbones/preprocess.ipynb #c2
+from os import PathLike
 from typing import Literal, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_va
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..data.images import one_image
+
 # %% ../../nbs/api/backbones/preprocess.ipynb #c4
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 Style = Literal["torchvision", "transformers", "transformers-pil"]
@@ -23,7 +26,7 @@ _MAX_ASPECT = 32
 
 
 class Preprocess(BaseModel):
-    "Resize, crop the centre, and normalise. Calling it maps a PIL image to pixels."
+    "Resize, crop the centre, and normalise. Calling it maps a PIL image, or a photo's path, to pixels."
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -47,8 +50,8 @@ class Preprocess(BaseModel):
             raise ValueError("mean and std need one value a channel, for one channel or three")
         return self
 
-    def __call__(self, image: Image.Image) -> Float[Tensor, "channels height width"]:
-        return self.normalise(self.crop(image))
+    def __call__(self, image: Image.Image | str | PathLike) -> Float[Tensor, "channels height width"]:
+        return self.normalise(self.crop(one_image(image) if isinstance(image, str | PathLike) else image))
 
     def crop(self, image: Image.Image) -> Image.Image:
         "The photo as the model sees it, in RGB."

@@ -56,7 +56,9 @@ def draw_audit(audit: Audit, photos: bool = True) -> Figure:
     left.set_title(plain(f"Audit of {audit.name}"), loc="left", weight="bold", size=14)
     for place, row in enumerate(pd.DataFrame(shown).to_dict("records")):
         note = f"{_spelt(row['verdict'])}; in {row['presence']:.0%}; ablated {row['ablation']:+.2f}"
-        draw_concept(bottom.add_subplot(rows, 3, place + 1), audit.examples, row["concept"], 5, note)
+        strip = bottom.add_subplot(rows, 3, place + 1)
+        draw_concept(strip, audit.examples, row["concept"], 5, note)
+        strip.plot([-0.012] * 2, [0, 1], color=_COLOURS[row["verdict"]], lw=4, transform=strip.transAxes, clip_on=False)
     key = f"{lead} is the later layers' concept that adds most to the logit."
     key += " Over each strip: the share of photos that have it, and the logit's change without it." * bool(rows)
     return caption(figure, f"{audit.summary} {key}")
