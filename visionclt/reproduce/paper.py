@@ -56,13 +56,16 @@ class Paper(Sources):
         self.name, self.parameters, self.runs, self.folder = name, own, self.profile.runs, self.profile.folder
         self._started, self._findings, self._saved = time.monotonic(), list[str](), False
         self._stages: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._counted: set[Path] = set()
         with claim(self.folder, "figures"):
             set_aside(self.folder, name)
 
     def stage(self, function: Callable, *args: Any, **kwargs: Any) -> Any:
         "`function(*args, **kwargs)`, from the cache if it has been called on the same inputs."
         staged = run_stage(function, args, kwargs, also=self.device.type)
-        for key, amount in {"calls": 1, "from_cache": staged.cached, "seconds": staged.seconds}.items():
+        seconds = 0 if staged.file in self._counted else staged.seconds
+        self._counted.add(staged.file)
+        for key, amount in {"calls": 1, "from_cache": staged.cached, "seconds": seconds}.items():
             self._stages[function.__name__][key] = round(self._stages[function.__name__][key] + amount, 2)
         return staged.value
 

@@ -117,6 +117,7 @@ class Staged(NamedTuple):
     value: Any
     seconds: float
     cached: bool
+    file: Path
 
 
 def _write(file: Path, value: Any, seconds: float) -> None:
@@ -146,7 +147,7 @@ def _read(file: Path, cached: bool) -> Staged:
             return stored.get_tensor(part["__tensor__"]) if "__tensor__" in part else part
 
         header = stored.metadata()
-        return Staged(json.loads(header["value"], object_hook=decode), float(header["seconds"]), cached)
+        return Staged(json.loads(header["value"], object_hook=decode), float(header["seconds"]), cached, file)
 
 
 def run_stage(function: Callable, args: tuple, kwargs: dict[str, Any], also: Any = None) -> Staged:

@@ -13,21 +13,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .theme import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, palette, plain, themed
+from .theme import BLUE, GREEN, GREY, INK, ORANGE, RED, colour, new_figure, palette, plain, themed
 
 # %% ../../nbs/api/viz/results.ipynb #c3
 @themed()
 def draw_conditions(table: pd.DataFrame, metrics: Mapping[str, str]) -> Figure:
     "A panel for each metric, under its label. A bar is a condition's mean, and a dot one seed or trial."
-    colours, most = (
-        palette(table.condition),
-        table[table.metric.isin(metrics)].groupby("metric").condition.nunique().max(),
-    )
+    most = table[table.metric.isin(metrics)].groupby("metric").condition.nunique().max()
     figure, previous = new_figure(2.1 * len(metrics) + 1.8, 0.27 * most + 1.1), None
     for axes, (metric, label) in zip(figure.subplots(1, len(metrics), squeeze=False)[0], metrics.items(), strict=True):
         groups = dict(iter(table[table.metric == metric].dropna(subset="value").groupby("condition", sort=False).value))
         for place, (condition, values) in enumerate(groups.items()):
-            axes.barh(place, values.mean(), 0.7, color=colours[condition], alpha=0.8)
+            axes.barh(place, values.mean(), 0.7, color=colour(str(condition)), alpha=0.8)
             axes.plot(values, np.full(len(values), place), ".", color=INK, markersize=3)
             axes.annotate(
                 f"{values.mean():.2f}", (values.max(), place), (4, 0), textcoords="offset points", size=8, va="center"

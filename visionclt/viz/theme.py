@@ -30,13 +30,13 @@ PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, WINE, OLIVE, TEAL]
 POSITIVE, NEGATIVE = BLUE, RED
 
 _NAMES = {
-    INK: "original",
+    INK: "original original_c1",
     GREY: "random_active threshold_moved",
     SILVER: "random non_discriminative cannot_tell",
     BLUE: "ours clt smartcirc s3martcirc fast causal",
-    ORANGE: "sae raw raw_weights activation_patching paper functional",
-    GREEN: "batchtopk_sae coactivation attribution_ig",
-    RED: "attribution attribution_patching difference spurious",
+    ORANGE: "sae sae_difference raw raw_weights activation_patching paper functional",
+    GREEN: "batchtopk_sae batchtopk_sae_difference coactivation attribution_ig",
+    RED: "attribution attribution_patching difference difference_even_means spurious",
     PINK: "splice ibcircuit selective",
     SKY: "classes_balanced pruning passthrough",
     INDIGO: "refit",
