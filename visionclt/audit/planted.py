@@ -16,7 +16,7 @@ import torch
 from .evidence import gather, using_head
 from .marks import Stamped, stamp
 from .removal import split_by
-from .repairing import fit_repair, over_photos
+from .repairing import balanced_head, fit_repair, over_photos
 from .verdicts import judge, suspects
 from ..backbones.backbone import Backbone
 from ..backbones.heads import Head, fit_probe
@@ -85,7 +85,7 @@ def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor,
 
 
 def repaired_accuracies(run: Run, head: Head, train: Images, counter: Images, picked: list[str], extend: int) -> dict:
-    "Accuracy on counter-examples after each kind of repair from the `picked` concepts."
+    "Accuracy on counter-examples after each kind of repair from the `picked` concepts, and with a new head alone."
     concepts, labels = list(map(Concept.parse, picked)), np.array(train.labels)
     parts = split_by(encode_images(run, train), concepts, labels) if picked else np.zeros(len(train), int)
     with using_head(run, head):
@@ -98,6 +98,9 @@ def repaired_accuracies(run: Run, head: Head, train: Images, counter: Images, pi
 
     extended = over_photos(run, refitted.steered.embedding, counter)
     found = {"ablated": over_photos(run, plain, counter), "extended": head(extended), "refit": refitted.head(extended)}
+    for name, split in {"classes_balanced": 0 * parts, "parts_balanced": parts}.items():
+        control = balanced_head(embed_images(run.backbone, train), labels, split, train.classes)
+        found[name] = control(embed_images(run.backbone, counter))
     return {name: accuracy(logits) for name, logits in found.items()}
 
 
