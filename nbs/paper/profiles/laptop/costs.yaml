@@ -2,7 +2,7 @@
 language_models: [gpt2, smollm2]
 runs:
   vit: [34, 8, 1.6]
-  dino: [11, 4, 0.6]
+  dino: [12, 4, 0.6]
   dino_sae: [4, 3, 0.3]
   dino_batchtopk: [4, 3, 0.3]
 notebooks:
@@ -13,10 +13,10 @@ notebooks:
   fig04_instance_circuit: [1, 4, 0]
   fig05_faithfulness: [3, 4, 0]
   fig06_spurious: [2, 4, 0]
-  table2_waterbirds: [16, 4, 0]
-  fig07_model_comparison: [2, 4, 0]
+  table2_waterbirds: [28, 4, 0]
+  fig07_model_comparison: [1, 4, 0]
   fig08_galleries: [1, 4, 0]
-  planted_shortcut: [12, 4, 0.5]
+  planted_shortcut: [10, 4, 0.5]
   s3_table1: [20, 4, 0]
   s3_fig3_recovery: [3, 4, 0]
   s3_fig4_roles: [1, 4, 0]
