@@ -72,11 +72,10 @@ class Audit:
         return f"{self.summary}\n{shown.round(2).to_string(index=False)}\n{_NEXT}"
 
     def shown(self) -> pd.DataFrame:
-        "The suspects, and then the strongest few of the other verdicts."
-        rest = self.table[
-            self.table.verdict.isin(["causal", "non_discriminative"] if self.suspects else self.table.verdict)
-        ]
-        return pd.concat([self.table.head(len(self.suspects)), rest.groupby(["verdict", "whole"]).head(3)])
+        "The suspects, and then the strongest few of the other concepts, by verdict."
+        rest = self.table[self.table.suspicion == 0]
+        strongest = rest[rest.verdict != "spurious"].groupby(["verdict", "whole"]).head(3)
+        return pd.concat([self.table.head(len(self.suspects)), strongest])
 
     def circuit(self) -> Circuit:
         "Those concepts, each joined to the logit by its reliance."

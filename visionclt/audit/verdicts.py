@@ -23,7 +23,8 @@ def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
     place = t.reliance.where(~generic).groupby(t.whole).rank(ascending=False)
     relied = (t.reliance > 0) & (place <= np.where(t.whole, 20, 40))
     off, on = t.periphery > _OFF_OBJECT, t[["periphery", "cue_periphery"]].max(axis=1) < _ON_OBJECT
-    lapses = (t.missed > 1) & (t.presence < 0.95)
+    always = t.presence >= 0.95
+    lapses = (t.missed > 1) & ~always
     tied = t.whole & (t.tie > 0.6) & t.follows.isin(t.concept[relied & (off | lapses)])
     following = tied & t.follows.isin(t.concept[relied & (t.periphery >= _AT_EDGES)])
     return [
@@ -37,7 +38,7 @@ def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
         (tied, "cannot_tell", "it follows a concept that may be a shortcut"),
         (rare & ~t.whole, "spurious", "relied on, but rare in the class"),
         (lapses, "cannot_tell", _LAPSES),
-        (common & (on | t.whole), "causal", "relied on, common in the class, and not towards the edges"),
+        (common & (on | always | t.whole), "causal", "relied on, common in the class, and not towards the edges"),
         (relied, "cannot_tell", "relied on, but the evidence is mixed"),
     ]
 

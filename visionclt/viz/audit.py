@@ -40,7 +40,7 @@ def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: list[str]) 
 @themed()
 def draw_audit(audit: Audit, photos: bool = True) -> Figure:
     "The left plot is the paper's. The right one sees cues in the patches too, which reach CLS only through attention."
-    shown = audit.shown().sort_values("whole", kind="stable").groupby("verdict", sort=False).head(6) if photos else []
+    shown = audit.shown().sort_values("whole", kind="stable") if photos else []
     rows, table = -(-len(shown) // 3), audit.table
     figure = new_figure(12.5, 3.7 + 1.12 * rows)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.7, 1.12 * rows + 1e-3])[:, 0]
