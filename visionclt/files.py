@@ -44,7 +44,8 @@ def atomic(path: str | Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if error.errno:  # On any other, a file name would hide the message.
+            error.filename = error.filename or str(path)
         raise
     finally:
         _discard(partial)
