@@ -48,6 +48,16 @@ def test_the_notebooks_are_clean_and_the_export_is_current(copy):
     assert {name for name, cell in cells if cell.get("outputs")} == set(), "Clear the outputs: they may show photos."
 
 
+def test_no_example_shares_a_cell_with_an_import():
+    "nbdev_docs runs every cell that imports, without the examples before it."
+    for file in (REPO / "nbs" / "api").rglob("*.ipynb"):
+        for cell in json.loads(file.read_bytes())["cells"]:
+            source = "".join(cell["source"])
+            if cell["cell_type"] == "code" and not source.startswith("#| export"):
+                kinds = {isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(source).body}
+                assert len(kinds) < 2, (file.name, source)
+
+
 LAYERS = "errors files hardware data backbones testing clt features circuits smartcirc audit exports viz"
 LAYERS += " reproduce speed commands cli __main__"
 
