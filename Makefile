@@ -14,7 +14,7 @@ test-notebooks: .venv/.developing
 	$(BIN)/nbdev_test --n_workers 2 --skip_folder_re '^([_.]|paper$$|benchmarks$$)'
 
 test-commands: .venv/.developing
-	$(BIN)/pytest -ra
+	$(BIN)/pytest -ra -n 2
 
 check: .venv/.developing
 	$(BIN)/ruff check
