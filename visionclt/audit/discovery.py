@@ -23,7 +23,7 @@ from ..data.annotations import class_images
 from ..data.images import Images, ImageSource, join
 from ..errors import InputError
 from ..features.concept import Concept
-from ..features.index import Index, index_images
+from ..features.index import Index
 from ..features.names import concept_names
 
 # %% ../../nbs/api/audit/discovery.ipynb #c4
@@ -112,8 +112,9 @@ def photos_of(run: Run, sources: Sequence[ImageSource], names: Sequence[str]) ->
 
 def audit_photos(run: Run, photos: Images, names: Sequence[str]) -> Audit:
     "Audit the class `names` on these photos of it."
-    target, examples = Target.named(head_labels(run), names), index_images(run, photos)
-    table, known = judge(gather(run, examples, target)), concept_names(run)
+    target = Target.named(head_labels(run), names)
+    evidence, examples = gather(run, photos, target)
+    table, known = judge(evidence), concept_names(run)
     table.insert(1, "name", [known[Concept.parse(concept)].text for concept in table.concept])
     table.insert(2, "named_by", [known[Concept.parse(concept)].by for concept in table.concept])
     audit = Audit(target.describe(head_labels(run))[0], table.assign(ablation=np.nan), run, examples, target)

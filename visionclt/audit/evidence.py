@@ -17,7 +17,7 @@ from torch import Tensor
 
 from .verdicts import GENERIC
 from ..backbones.heads import Head
-from ..circuits.attribution import attribute, top_concepts
+from ..circuits.attribution import index_and_attribute, top_concepts
 from ..circuits.classes import head_labels
 from ..circuits.target import Target
 from ..circuits.weights import GlobalCircuit
@@ -59,13 +59,13 @@ def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers featu
     return codes.pooled("max")[~torch.isin(labels, torch.tensor(target.classes))]
 
 # %% ../../nbs/api/audit/evidence.ipynb #c9
-def gather(run: Run, examples: Index, target: Target, others: Codes | None = None) -> pd.DataFrame:
-    """A row for each concept that is present in at least two of a class's photos. `examples` is their index.
+def gather(run: Run, photos: Images, target: Target, others: Codes | None = None) -> tuple[pd.DataFrame, Index]:
+    """A row for each concept that is present in at least two of a class's photos, and the photos' index.
 
     `others` are photos of other classes: by default, the run's."""
     rest = _other_peaks(run, target) if others is None else others.pooled("max")
-    photos: Images = examples.images
-    scores, peaks = attribute(run, photos, target, "zero"), examples.codes.pooled("max")
+    examples, scores = index_and_attribute(run, photos, target)
+    peaks = examples.codes.pooled("max")
     strength = peaks.topk(min(3, len(photos)), dim=0).values.mean(0).clamp(min=1e-6)
     present = (peaks >= strength / 2).float()
     count, whole = present.sum(0), examples.prefix_share > 0.5
@@ -88,7 +88,7 @@ def gather(run: Run, examples: Index, target: Target, others: Codes | None = Non
     table = pd.DataFrame({name: values[seen].numpy() for name, values in columns.items()})
     table.insert(0, "concept", [str(Concept(*place)) for place in seen.nonzero().tolist()])
     table = _with_cues(_with_ties(table, peaks[:, seen]), examples.codes)
-    return table.assign(photos=len(photos), target_concept=str(lead))
+    return table.assign(photos=len(photos), target_concept=str(lead)), examples
 
 
 def _with_cues(table: pd.DataFrame, codes: Codes) -> pd.DataFrame:

@@ -27,7 +27,6 @@ from ..data.images import Images, join
 from ..data.labels import imagenet_ids
 from ..features.codes import encode_images
 from ..features.concept import Concept
-from ..features.index import index_images
 from ..features.probe import embed_images
 
 # %% ../../nbs/api/audit/planted.ipynb #c5
@@ -73,9 +72,8 @@ def plant(
 # %% ../../nbs/api/audit/planted.ipynb #c7
 def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor, others: Images) -> pd.DataFrame:
     "An audit's evidence, with the column `on_mark`."
-    examples = index_images(run, photos)
     with using_head(run, head):
-        table = gather(run, examples, Target((0,)), encode_images(run, others))
+        table, examples = gather(run, photos, Target((0,)), encode_images(run, others))
     codes, on = examples.codes, torch.nn.functional.pad(patches, (examples.codes.prefix, 0))
     places = [np.flatnonzero(where.numpy()) for where in (on, patches.any(1, keepdim=True).expand_as(on))]
     if not len(places[0]):

@@ -40,7 +40,6 @@ from ..data.images import Images
 from ..data.waterbirds import Split, Waterbirds
 from ..features.codes import encode_images
 from ..features.concept import Concept
-from ..features.index import index_images
 from ..features.probe import embed_images
 
 # %% ../../nbs/api/audit/waterbirds.ipynb #c4
@@ -84,7 +83,7 @@ def steered_embeddings(run: Run, concepts: list[Concept], means: Tensor, photos:
 def class_evidence(run: Run, head: Head, photos: Images, label: int) -> pd.DataFrame:
     "The evidence for an audit of one of the head's classes."
     with using_head(run, head):
-        return gather(run, index_images(run, photos), Target((label,)))
+        return gather(run, photos, Target((label,)))[0]
 
 
 def guessed_places(run: Run, photos: Images, labels: np.ndarray, choices: list[list[str]]) -> Tensor:

@@ -25,7 +25,7 @@ from ..clt.run import HEAD, Run, save_tensors
 from ..data.images import Images, ImageSource, open_images
 from ..data.loading import stratified
 from ..errors import InputError
-from .codes import Codes, encode_images
+from .codes import Codes, Encoder, encode_batch, encode_images
 from .concept import Concept, ConceptLike
 from .probe import shared_probe
 from .rows import Rows
@@ -76,10 +76,10 @@ class Index:
         return order[peaks > 0][:n].tolist()
 
 
-def index_images(run: Run, images: ImageSource) -> Index:
+def index_images(run: Run, images: ImageSource, encode: Encoder = encode_batch) -> Index:
     "An index of any images, kept in memory."
     opened = open_images(images)
-    codes = encode_images(run, opened)
+    codes = encode_images(run, opened, encode)
     means = torch.stack([codes.mean("cls"), codes.mean("others")])
     total = means[0] * codes.has_cls + means[1] * (codes.tokens - codes.has_cls)
     prefix_share = codes.mean("prefix") * codes.prefix / total.clamp(min=1e-30)
