@@ -74,7 +74,7 @@ class Audit:
     def shown(self) -> pd.DataFrame:
         "The suspects, and then the strongest few of the other concepts, by verdict."
         rest = self.table[self.table.suspicion == 0]
-        strongest = rest[rest.verdict != "spurious"].groupby("verdict").head(2 if self.suspects else 6)
+        strongest = rest[rest.verdict != "spurious"].groupby(["verdict", "whole"]).head(3)
         return pd.concat([self.table.head(len(self.suspects)), strongest])
 
     def circuit(self) -> Circuit:
