@@ -80,7 +80,7 @@ def data(folder):
     objects = [{"image_id": 2, "objects": [{"names": ["hummingbird"], "synsets": ["hummingbird.n.01"]}]}]
     (folder / "visual_genome" / "objects.json").write_text(json.dumps(objects))
 
-    groups = bundled_groups(60, 6)
+    groups = bundled_groups(60, 9)
     for photo in groups.glob("*/*.jpg"):
         _copy(photo, folder / "waterbirds" / photo.relative_to(groups))
     rows = [line.rsplit(",", 2)[0] for line in (groups / "metadata.csv").read_text().splitlines()]

@@ -66,6 +66,8 @@ def test_the_paper_profile(reproduce, tmp_path, names):
         assert Image.open(folder / f"{name}.png").width > 500 and (folder / f"{name}.pdf").exists()
     if "fig06_spurious" in names:
         assert pd.read_csv(folder / "fig06_spurious.csv").set_index("metric").value["photos"] == 20 + 1 + 1
+    if "planted_shortcut" in names:
+        assert table[table.metric == "top_suspicion"].value.max() > 0, "the audits ranked nothing"
     if "table2_waterbirds" in names:
         assert "splice" in set(table.condition) and "waterbird_on_land" in set(table.metric)
 
