@@ -10,7 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from visionclt.data.bundled import bundled_groups, bundled_photos
-from visionclt.testing import randomise
+from visionclt.testing.models import randomise
 
 # Zebra, pizza, school bus, hummingbird, freight car, tabby.
 WNIDS = ["n02391049", "n07873807", "n04146614", "n01833805", "n03393912", "n02123045"]

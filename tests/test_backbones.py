@@ -17,11 +17,11 @@ from torch import nn
 from visionclt import Adapter, Edit, InputError, Preprocess, bundled_photo, load_backbone
 from visionclt.backbones.heads import Head
 from visionclt.circuits.instance import incoming
-from visionclt.circuits.passes import CleanPass
 from visionclt.circuits.target import Target
+from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
-from visionclt.features.concept import Concept
-from visionclt.testing import randomise, tiny_model
+from visionclt.replacement.passes import CleanPass
+from visionclt.testing.models import randomise, tiny_model
 
 load = partial(load_backbone, device="cpu", dtype=torch.float32)
 close = partial(torch.testing.assert_close, atol=2e-4, rtol=1e-3)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from visionclt.testing import tiny_images, tiny_model
+from visionclt.testing.models import tiny_images, tiny_model
 
 REPO = Path(__file__).parent.parent
 PAGES = [REPO / "README.md", *sorted((REPO / "nbs" / "guide").glob("*.md"))]

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import visionclt
-from visionclt.testing import LABELS, tiny_images, tiny_model
+from visionclt.testing.models import LABELS, tiny_images, tiny_model
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

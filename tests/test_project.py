@@ -58,8 +58,8 @@ def test_no_example_shares_a_cell_with_an_import():
                 assert len(kinds) < 2, (file.name, source)
 
 
-LAYERS = "errors files hardware data backbones testing clt features circuits smartcirc audit exports viz"
-LAYERS += " reproduce speed commands cli __main__"
+LAYERS = "errors files hardware data backbones clt replacement features circuits smartcirc audit viz exports"
+LAYERS += " experiments reproduce commands cli __main__"
 
 
 def imports(node):

@@ -11,11 +11,11 @@ from safetensors.torch import load_file, save_file
 
 from visionclt import evaluate, load_run
 from visionclt.clt import ranks
-from visionclt.clt.fast import FastLearner
-from visionclt.clt.run import CHECKPOINT, RunConfig
-from visionclt.clt.scaling import Tokens
+from visionclt.clt.fast_recipe import FastRecipe
+from visionclt.clt.scaling import TokenBatch
 from visionclt.clt.settings import Settings
-from visionclt.testing import tiny_images
+from visionclt.features.run import CHECKPOINT, RunConfig
+from visionclt.testing.models import tiny_images
 
 
 def torchrun(*arguments):
@@ -29,15 +29,15 @@ def torchrun(*arguments):
 def three_steps():
     "The weights after three batches, of which this rank sees its share."
     data = torch.randn(2, 3, 101, 16, generator=torch.Generator().manual_seed(0))
-    whole = Tokens(*data, torch.arange(101) % 7 == 0)
-    learner = FastLearner(Settings(features=32, l0=4, batch=101), 3, 16, 0.1, torch.device("cpu"), torch.float32)
+    whole = TokenBatch(*data, torch.arange(101) % 7 == 0)
+    recipe = FastRecipe(Settings(features=32, l0=4, batch=101), 3, 16, 0.1, torch.device("cpu"), torch.float32)
     with torch.no_grad():
-        learner.initialise(whole)
-        learner.refresh()
+        recipe.initialise(whole)
+        recipe.refresh()
     own = slice(ranks.rank(), None, ranks.size())
     for step in range(3):
-        learner.step(Tokens(*data[:, :, own].contiguous(), whole.is_cls[own]), step)
-    return learner.weights.state_dict()
+        recipe.step(TokenBatch(*data[:, :, own].contiguous(), whole.is_cls[own]), step)
+    return recipe.weights.state_dict()
 
 
 def test_two_ranks_make_the_update_of_one_on_the_joined_batch(tmp_path):

@@ -9,17 +9,17 @@ from PIL import Image
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from visionclt.circuits.graph import Circuit
-from visionclt.clt.testing import tiny_run
 from visionclt.commands.smartcirc import find_circuit
 from visionclt.errors import InputError
 from visionclt.files import read_table
 from visionclt.smartcirc.language import LanguageModel
 from visionclt.smartcirc.measures import behaviour
-from visionclt.smartcirc.nodes import Edit
+from visionclt.smartcirc.nodes import NodeEdit
 from visionclt.smartcirc.reference import reference_heads
 from visionclt.smartcirc.study import Study
 from visionclt.smartcirc.tasks import ioi
-from visionclt.smartcirc.testing import PLANTED, planted_model
+from visionclt.testing.language import PLANTED, planted_model
+from visionclt.testing.runs import tiny_run
 
 FILLERS = [" ".join(words) for length in (1, 2, 3) for words in product("xyz", repeat=length)]
 ROWS = [(f"{word} {filler}", word.upper()) for filler in FILLERS for word in "ab"]
@@ -113,7 +113,9 @@ def test_real_models_give_the_librarys_logits(name):
     network, prompts = LanguageModel(model, tokenizer, "cpu", torch.float32), ioi(tokenizer, 2, 2).splits["test"]
     with torch.no_grad():
         expected = model(torch.tensor([prompt.tokens for prompt in prompts]), logits_to_keep=1).logits[:, -1]
-        torch.testing.assert_close(network.logits(network.batches(prompts, 2)[0], Edit()), expected, atol=2e-3, rtol=0)
+        torch.testing.assert_close(
+            network.logits(network.batches(prompts, 2)[0], NodeEdit()), expected, atol=2e-3, rtol=0
+        )
 
 
 def test_gpt2_does_ioi_with_the_reference_heads_and_not_without():

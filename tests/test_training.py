@@ -13,11 +13,12 @@ from filelock import FileLock
 from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
-from visionclt.clt import buffer, fast, run, trainer
+from visionclt.clt import buffer, fast_recipe, trainer
 from visionclt.clt.settings import Settings
-from visionclt.clt.testing import TINY
-from visionclt.clt.training import fit
-from visionclt.testing import tiny_images, tiny_model
+from visionclt.features import run
+from visionclt.features.new_run import fit
+from visionclt.testing.models import tiny_images, tiny_model
+from visionclt.testing.runs import TINY
 
 
 def small(tiny, out, **changes):
@@ -43,7 +44,7 @@ def whole(tiny, tmp_path_factory):
 
 
 # Eight steps in two rounds, with a checkpoint after each: `save_file` is also called for the round and the weights.
-POINTS = [(fast.FastLearner, "step", call) for call in (1, 3, 5, 7)] + [(buffer.Buffer, "fill", 2)]
+POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 5, 7)] + [(buffer.Buffer, "fill", 2)]
 POINTS += [(run, "save_file", call) for call in (1, 4, 5, 7, 10)] + [(trainer, "write_table", 6)]
 
 
@@ -87,14 +88,14 @@ def test_a_killed_process_resumes(cli, tiny, tmp_path):
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tiny, whole, tmp_path):
-    step = fast.FastLearner.step
+    step = fast_recipe.FastRecipe.step
 
     def poisoned(self, batch, number):
         batch.targets[0, 0] *= torch.nan if number == 5 else 1
         return step(self, batch, number)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="not finite at step 5"):
-        patch.setattr(fast.FastLearner, "step", poisoned)
+        patch.setattr(fast_recipe.FastRecipe, "step", poisoned)
         small(tiny, tmp_path)
     assert load_file(tmp_path / run.CHECKPOINT)["step"] == 4 and small(tiny, tmp_path).id == whole.id
 

@@ -20,13 +20,13 @@ from torch import Tensor, nn
 from ..backbones.backbone import Pixels
 from ..backbones.heads import Head
 from ..backbones.preprocess import Preprocess
-from ..circuits.edit import Edit
-from ..circuits.steer import Steered
 from ..clt.model import Transcoder
-from ..clt.run import Model, Run, as_backbone, digest
 from ..errors import InputError
+from ..features.run import Model, Run, as_backbone, digest
 from ..files import atomic
 from ..hardware import pick_device
+from ..replacement.edit import Edit
+from ..replacement.steer import Steered
 
 # %% ../../nbs/api/audit/repaired.ipynb #c4
 _FILE = "repair.safetensors"

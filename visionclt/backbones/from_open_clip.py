@@ -16,7 +16,7 @@ from . import from_timm
 from .adapter import Adapter
 from .backbone import TextTower
 from .block import Affine
-from .checkpoints import Checkpoint, fill, reading
+from .checkpoints import Checkpoint, fill, reading_model
 from .hub import cached_revision
 from .parts import Unsupported, find
 from .preprocess import Preprocess
@@ -28,7 +28,7 @@ from ..errors import InputError, unknown
 def _describe(visual: Any, preprocess: Preprocess) -> Adapter:
     if hasattr(visual, "trunk"):
         from_timm.patches_of(visual.trunk)
-        trunk = from_timm.describe(visual.trunk, preprocess)
+        trunk = from_timm.timm_adapter(visual.trunk, preprocess)
         projection = visual.head if len(visual.head) else trunk.classifier
         return replace(trunk, model=visual, projection=projection, classifier=None)
     if find(visual, "transformer.resblocks") is None or find(visual, "attn_pool"):
@@ -73,7 +73,7 @@ def _text(model: Any, name: str | None) -> TextTower | None:
         if getattr(model, "vocab_size", None) != 49408:
             return None
         make = partial(open_clip.SimpleTokenizer, context_length=model.context_length)
-    tokenizer = cache(reading(f"the tokenizer of {name}")(make))
+    tokenizer = cache(reading_model(f"the tokenizer of {name}")(make))
     bias = 0.0 if find(model, "logit_bias") is None else model.logit_bias.item()
     return TextTower(lambda texts: model.encode_text(tokenizer()(texts)), model.logit_scale.exp().item(), bias)
 
@@ -136,7 +136,7 @@ def load(name: str, spec: Spec) -> Adapter:
     if spec.checkpoint:
         arguments |= {"load_weights": False, "pretrained_text": False}
     arguments |= {"force_image_size": spec.size, "require_pretrained": not spec.checkpoint}
-    with reading(f"open_clip:{name}"):
+    with reading_model(f"open_clip:{name}"):
         model = open_clip.create_model(name, **arguments | spec.args).eval()
     if spec.checkpoint:
         return _from_checkpoint(model, Checkpoint(spec.checkpoint), spec, name)

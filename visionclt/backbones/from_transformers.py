@@ -19,7 +19,7 @@ from torch import Tensor
 from .adapter import Adapter, Pooling
 from .backbone import TextTower
 from .block import Affine
-from .checkpoints import reading, refuse_gaps
+from .checkpoints import reading_model, refuse_gaps
 from .ends import AttentionPool
 from .hub import cached_revision
 from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
@@ -147,7 +147,7 @@ def _text(model: Any) -> TextTower:
     def tokenizer() -> Any:
         from transformers import AutoTokenizer
 
-        with reading(f"the tokenizer of {model.name_or_path or 'the model'}"):
+        with reading_model(f"the tokenizer of {model.name_or_path or 'the model'}"):
             loaded = AutoTokenizer.from_pretrained(model.name_or_path, trust_remote_code=False)
         if len(loaded) <= len(loaded.all_special_ids):
             raise InputError(f"{model.name_or_path} has no tokenizer. Save the model's processor with it.")
@@ -175,7 +175,7 @@ def load(source: str, config: dict[str, Any], spec: Spec) -> Adapter:
         raise InputError("checkpoint= and args. are for timm and open_clip. Save this model with `save_pretrained`.")
     # Naming the attention keeps a config from asking for a kernel to be downloaded.
     options = {"trust_remote_code": False, "weights_only": True, "attn_implementation": "eager"}
-    with reading(source):
+    with reading_model(source):
         model, report = _class_of(source, config).from_pretrained(
             source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **options
         )

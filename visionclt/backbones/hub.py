@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .checkpoints import reading
+from .checkpoints import reading_model
 from ..errors import InputError
 
 # %% ../../nbs/api/backbones/hub.ipynb #c3
@@ -52,7 +52,7 @@ def read_config(source: str) -> dict[str, Any]:
             f"There is no model at {source}. If it has moved, give its new path: to the same `visionclt train` "
             "command, which then only updates a run's record, or to `load_run` or `load_repaired` as `model`."
         )
-    with reading(source):
+    with reading_model(source):
         path = model_file(source, "config.json")
         config = json.loads(path.read_bytes()) if path else None
     if isinstance(config, dict):

@@ -16,16 +16,16 @@ from PIL import Image
 from torch import Tensor
 
 from .attribution import Score
-from .edit import Edit
 from .graph import Circuit, Node
 from .intervene import Photos, pixel_batches
-from .passes import CleanPass
-from ..clt.run import Run
+from ..clt.concept import Concept
 from ..data.images import open_images
 from ..features.codes import encode_images
-from ..features.concept import Concept
 from ..features.names import concept_names
+from ..features.run import Run
 from ..hardware import progress
+from ..replacement.edit import Edit
+from ..replacement.passes import CleanPass
 
 # %% ../../nbs/api/circuits/annotate.ipynb #c4
 def _with_details(circuit: Circuit, details: Callable[[Concept], dict[str, Any]]) -> Circuit:

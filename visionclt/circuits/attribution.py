@@ -15,15 +15,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Pixels
-from .edit import Edit, token_kinds
 from .intervene import Photos, pixel_batches
+from ..clt.concept import Concept
 from ..clt.model import Reconstruction, Transcoder
-from ..clt.run import Run
 from ..data.images import ImageSource
 from ..errors import unknown
 from ..features.codes import Encoded, batch_record, layer_record
-from ..features.concept import Concept
-from ..features.index import Index, index_images, load_index
+from ..features.index import Index, index_images
+from ..features.run import Run
+from ..replacement.edit import Edit, token_kinds
 
 # %% ../../nbs/api/circuits/attribution.ipynb #c5
 class SplicedGraph:
@@ -108,7 +108,7 @@ def attribute(
     through attention patterns or norm scales. `after` is an edit that is made first."""
     if baseline not in ("mean", "zero"):
         raise unknown("baseline", baseline, ["mean", "zero"])
-    means = load_index(run).means if baseline == "mean" else None
+    means = run.index.means if baseline == "mean" else None
     parts = [
         _attribute(run, SplicedGraph(run, pixels, frozen, edit=after), target, means)
         for pixels in pixel_batches(run.backbone, photos)

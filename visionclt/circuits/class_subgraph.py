@@ -14,19 +14,19 @@ from .graph import Circuit, Edge, Node
 from .subgraph import find_seeds, grow
 from .target import Target
 from .weights import GlobalCircuit, require_global_weights
-from ..clt.run import Run
+from ..clt.concept import Concept
 from ..data.images import Images
 from ..data.labels import label_map, short_name
 from ..data.loading import stratified
 from ..errors import InputError
 from ..features.codes import Codes
-from ..features.concept import Concept
-from ..features.index import ALWAYS_ON, index_images, load_index
+from ..features.index import ALWAYS_ON, index_images
+from ..features.run import Run
 
 # %% ../../nbs/api/circuits/class_subgraph.ipynb #c5
 def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     "Up to `n` class-selective concepts of the last layer: one on the tokens that the head reads, the rest on patches."
-    frequency = load_index(run).frequency
+    frequency = run.index.frequency
     for rule in ("selective", "top"):  # no concept is selective if the run saw this class alone
         # Concepts that fire on most tokens of any photo come last.
         read, patches = (
@@ -53,8 +53,7 @@ def class_subgraph(run: Run, photos: Images, names: Sequence[str], seeds: int = 
     require_global_weights(run)
     if not (1 <= seeds <= 10 and 1 <= branching <= 10):
         raise InputError("--seeds and --branching go from 1 to 10.")
-    load_index(run)
-    photos, name, head = photos.subset(stratified(photos, 64)), " + ".join(map(short_name, names)), run.backbone.head
+    photos, name, head = photos.subset(stratified(photos, 64)), " + ".join(map(short_name, names)), run.head
     examples = index_images(run, photos)
     circuit = grow(GlobalCircuit(run, examples.codes), mixed_seeds(run, examples.codes, seeds), branching)
     caption = f"Algorithm 1 with {seeds} seeds and a branching of {branching}, on {len(photos)} of its photos."

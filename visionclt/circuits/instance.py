@@ -15,16 +15,15 @@ from torch import Tensor
 
 from ..backbones.backbone import Pixels
 from .attribution import Attribution, SplicedGraph, attribute, dot
-from .classes import head_labels
-from .edit import Edit
 from .graph import Circuit, Edge, Node
 from .intervene import Photos, intervene, pixel_batches
 from .prune import most_influential, prune_edges
 from .target import Target
-from ..clt.run import Run
+from ..clt.concept import Concept
 from ..errors import InputError
-from ..features.concept import Concept
+from ..features.run import Run
 from ..hardware import progress
+from ..replacement.edit import Edit
 
 # %% ../../nbs/api/circuits/instance.ipynb #c5
 class Incoming(NamedTuple):
@@ -134,7 +133,7 @@ def instance_circuit(
     It has the concepts that hold `node_share` of the influence, but at most `nodes`, and then the edges that hold
     `edge_share` of theirs. Its `details` say where the target's value comes from."""
     check_circuit_settings(run, nodes, node_share, edge_share)
-    name, rival = target.describe(head_labels(run))
+    name, rival = target.describe(run.labels)
     each = attribute(run, photos, target, "zero", frozen=True)
     scores, count = Attribution(*(part.mean(0) for part in each)), len(each.value)
     places = most_influential(scores.features.flatten(), node_share, nodes)

@@ -16,13 +16,13 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.backbone import Backbone, Pixels
-from .edit import Edit
-from .passes import CleanPass, Mode
-from .steer import Steered
-from ..clt.run import Run
 from ..data.images import ImageSource, open_images
 from ..data.loading import batches
 from ..errors import InputError
+from ..features.run import Run
+from ..replacement.edit import Edit
+from ..replacement.passes import CleanPass, Mode
+from ..replacement.steer import Steered
 
 # %% ../../nbs/api/circuits/intervene.ipynb #c5
 Photos = ImageSource | Image.Image | Pixels

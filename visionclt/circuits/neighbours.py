@@ -14,8 +14,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from .weights import GlobalCircuit, Weight
-from ..clt.run import Run
-from ..features.concept import Concept, ConceptLike
+from ..clt.concept import Concept, ConceptLike
+from ..features.run import Run
 from ..hardware import progress
 
 # %% ../../nbs/api/circuits/neighbours.ipynb #c5

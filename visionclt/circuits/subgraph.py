@@ -15,11 +15,10 @@ from torch import Tensor
 from .attribution import top_concepts
 from .graph import Circuit, Edge, Node
 from .weights import GlobalCircuit, Weight
-from ..clt.run import Run
+from ..clt.concept import Concept, ConceptLike, parse_concepts
 from ..errors import unknown
-from ..features.codes import Codes, Tokens
-from ..features.concept import Concept, ConceptLike, parse_concepts
-from ..features.index import load_index
+from ..features.codes import Codes, TokenKind
+from ..features.run import Run
 
 # %% ../../nbs/api/circuits/subgraph.ipynb #c5
 def strongest(scores: Float[Tensor, "layers features"], n: int) -> list[Concept]:
@@ -28,7 +27,7 @@ def strongest(scores: Float[Tensor, "layers features"], n: int) -> list[Concept]
 
 
 def find_seeds(
-    run: Run, codes: Codes, n: int = 3, rule: Literal["top", "selective"] = "top", tokens: Tokens = "readout"
+    run: Run, codes: Codes, n: int = 3, rule: Literal["top", "selective"] = "top", tokens: TokenKind = "readout"
 ) -> list[Concept]:
     "Up to `n` concepts of the last layer that stand for the images in `codes`."
     if rule not in ("top", "selective"):
@@ -36,7 +35,7 @@ def find_seeds(
     last = len(codes.layers) - 1
     scores = codes.pooled("mean", tokens, last).mean(0)
     if rule == "selective":
-        scores -= load_index(run).codes.pooled("mean", tokens, last).mean(0)
+        scores -= run.index.codes.pooled("mean", tokens, last).mean(0)
     return [Concept(last, concept.index) for concept in strongest(scores[None], n)]
 
 # %% ../../nbs/api/circuits/subgraph.ipynb #c8

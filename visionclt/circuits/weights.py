@@ -13,11 +13,10 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ..clt.run import Run
+from ..clt.concept import ConceptLike, parse_concepts
 from ..errors import InputError, unknown
 from ..features.codes import Codes
-from ..features.concept import ConceptLike, parse_concepts
-from ..features.index import load_index
+from ..features.run import Run
 
 # %% ../../nbs/api/circuits/weights.ipynb #c5
 Weight = Literal["reweighted", "raw", "coactivation"]
@@ -45,7 +44,7 @@ class GlobalCircuit:
 
     def __init__(self, run: Run, codes: Codes | None = None) -> None:
         require_global_weights(run)
-        index = load_index(run)
+        index = run.index
         self.run, self.codes, self.norm_scale = run, index.codes if codes is None else codes, index.norm_scale
         self.layers, self.features = run.transcoder.layers, run.transcoder.features
 

@@ -14,8 +14,8 @@ from torch import Generator, Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Backbone, Pixels
-from .learner import Learner
 from .model import Reconstruction
+from .recipe import Recipe
 
 # %% ../../nbs/api/clt/activations.ipynb #c5
 def _boxes(count: int, smallest: float, generator: Generator) -> tuple[Float[Tensor, "box 2"], Float[Tensor, "box 2"]]:
@@ -53,25 +53,25 @@ def view_mask(backbone: Backbone, images: int, views: int, generator: Generator)
 # %% ../../nbs/api/clt/activations.ipynb #c10
 @torch.no_grad()
 def layer_pairs(
-    backbone: Backbone, pixels: Pixels, views: int, generator: Generator, learner: Learner | None = None, own: int = 0
+    backbone: Backbone, pixels: Pixels, views: int, generator: Generator, recipe: Recipe | None = None, own: int = 0
 ) -> Iterator[tuple[Float[Tensor, "sequence token width"], Float[Tensor, "sequence token width"]]]:
-    "Each layer's MLP inputs and targets. The first `own` images follow again, on the learner's own stream."
+    "Each layer's MLP inputs and targets. The first `own` images follow again, on the recipe's own stream."
     stream = backbone.embed(pixels)
     stream = torch.cat([stream, stream[:, :1].expand(-1, views, -1)], 1)
     clean, order = len(stream), [*range(len(stream)), *range(own)]
     stream, mask = stream[order], view_mask(backbone, clean, views, generator)[order] if views else None
-    running = Reconstruction(learner.weights) if learner else None
+    running = Reconstruction(recipe.weights) if recipe else None
     place = torch.arange(stream.shape[1], device=stream.device)[:, None]
     drifts = (place == 0) | (place >= backbone.tokens) | (not backbone.has_cls)
     for layer, block in enumerate(backbone.blocks):
         stream += block.attend(stream, mask=mask)
         x = block.mlp_input(stream)
         y = added = block.mlp(x[:clean])
-        if own and learner and running:
-            z = learner.weights.encode(layer, learner.scaling.inputs(layer, x[clean:]))
-            added = torch.cat([y, learner.scaling.outputs(layer, running.add(layer, z))])
+        if own and recipe and running:
+            z = recipe.weights.encode(layer, recipe.scaling.inputs(layer, x[clean:]))
+            added = torch.cat([y, recipe.scaling.outputs(layer, running.add(layer, z))])
             drift = (stream[:own] - stream[clean:]) * drifts
             x[clean:] = x[clean:].where(drifts, x[:own])
-            y = torch.cat([y, (y[:own] + learner.settings.correction * drift).to(y.dtype)])
+            y = torch.cat([y, (y[:own] + recipe.settings.correction * drift).to(y.dtype)])
         yield x, y
         stream += added

@@ -13,8 +13,8 @@ import torch
 from torch import Generator, Tensor
 
 from . import ranks
-from .learner import Learner
-from .scaling import Tokens
+from .recipe import Recipe
+from .scaling import TokenBatch
 from .settings import Settings
 from .source import TokenSource
 
@@ -46,14 +46,14 @@ class Buffer:
         self.bytes = self.is_cls.new_empty(2, backbone.layers, len(self.is_cls), backbone.width, dtype=torch.int8)
         self.scales = self.is_cls.new_empty(*self.bytes.shape[:3], 1, dtype=backbone.dtype)
 
-    def fill(self, number: int, learner: Learner, own_stream: bool) -> None:
-        "Read round `number`. With `own_stream`, some of it comes from the learner's replaced model."
-        for layer, rows, x, y in self.stream.read(number, self.tokens, learner if own_stream else None):
-            both = torch.stack([learner.scaling.inputs(layer, x).float(), learner.scaling.targets(layer, y)])
+    def fill(self, number: int, recipe: Recipe, own_stream: bool) -> None:
+        "Read round `number`. With `own_stream`, some of it comes from the recipe's replaced model."
+        for layer, rows, x, y in self.stream.read(number, self.tokens, recipe if own_stream else None):
+            both = torch.stack([recipe.scaling.inputs(layer, x).float(), recipe.scaling.targets(layer, y)])
             self.scales[:, layer, rows] = both.abs().amax(2, keepdim=True).clamp(min=1e-9) / 126
             self.bytes[:, layer, rows] = both.div_(self.scales[:, layer, rows]).round_()
 
-    def draw(self, steps: int, skip: int = 0) -> Iterator[Tokens]:
+    def draw(self, steps: int, skip: int = 0) -> Iterator[TokenBatch]:
         "This rank's part of `steps` shuffled batches, but for the first `skip`. Each is overwritten by the next."
         settings, is_cls = self.stream.settings, self.is_cls.cpu()
         size = ranks.share(settings.batch)
@@ -66,4 +66,4 @@ class Buffer:
         for rows in chosen[skip:].to(batch.device):
             for source, scales, out in zip(*(t.flatten(0, 1) for t in (self.bytes, self.scales, batch)), strict=True):
                 out.copy_(source.index_select(0, rows)).mul_(scales[rows])
-            yield Tokens(batch[0], batch[1], self.is_cls[rows])
+            yield TokenBatch(batch[0], batch[1], self.is_cls[rows])

@@ -18,8 +18,8 @@ from torch import Generator, Tensor
 from ..backbones.backbone import Backbone
 from . import ranks
 from .activations import augment, layer_pairs
-from .learner import Learner
-from .scaling import Scaling, Tokens
+from .recipe import Recipe
+from .scaling import Scaling, TokenBatch
 from .settings import Settings
 from ..data.images import Images
 from ..data.loading import batches
@@ -61,13 +61,13 @@ class TokenSource:
         return [int(_shuffled(total, self.settings.seed, place // total)[place % total]) for place in places.tolist()]
 
     def read(
-        self, number: int, tokens: int, learner: Learner | None = None
+        self, number: int, tokens: int, recipe: Recipe | None = None
     ) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
         "Round `number`, piece by piece: a layer, some rows, and their inputs and targets."
         settings, preprocess, total = self.settings, self.backbone.preprocess, self.sequences(tokens)
         self.generator.manual_seed(int(np.random.default_rng([settings.seed, number, ranks.rank()]).integers(2**62)))
         sequences = ranks.share(total)
-        clean = math.ceil(sequences / (1 + (settings.own_stream if learner else 0)))
+        clean = math.ceil(sequences / (1 + (settings.own_stream if recipe else 0)))
         group, done, at = 8 if self.backbone.device.type == "cpu" else 64, 0, 0
         groups = batches(self.images, preprocess, group, self._indices(number * total, clean), 2 * max(preprocess.size))
         quiet = {"disable": True} if ranks.rank() else {}
@@ -75,21 +75,21 @@ class TokenSource:
             own = (done + len(pixels)) * (sequences - clean) // clean - done * (sequences - clean) // clean
             pixels = augment(pixels, self.generator) if settings.augment and not self.plain else pixels
             kept = self._kept(len(pixels) + own)
-            for layer, pair in enumerate(layer_pairs(self.backbone, pixels, self.views, self.generator, learner, own)):
+            for layer, pair in enumerate(layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)):
                 x, y = (part.flatten(0, 1)[kept] for part in pair)
                 yield layer, slice(at, at + len(kept)), x if settings.kind == "clt" else y, y
             done, at = done + len(pixels), at + len(kept)
 
-    def sample(self, number: int, tokens: int) -> Tokens:
+    def sample(self, number: int, tokens: int) -> TokenBatch:
         "About so many tokens, shared among the ranks."
         backbone, is_cls = self.backbone, self.is_cls(ranks.share(self.sequences(tokens)))
         both = is_cls.new_empty(2, backbone.layers, len(is_cls), backbone.width, dtype=backbone.dtype)
         for layer, rows, x, y in self.read(number, tokens):
             both[0, layer, rows], both[1, layer, rows] = x, y
-        return Tokens(both[0], both[1], is_cls)
+        return TokenBatch(both[0], both[1], is_cls)
 
 
-def rescale(tokens: Tokens, scaling: Scaling) -> Tokens:
+def rescale(tokens: TokenBatch, scaling: Scaling) -> TokenBatch:
     "Convert tokens to training units, in place."
     for layer, (x, y) in enumerate(zip(tokens.inputs, tokens.targets, strict=True)):
         x.copy_(scaling.inputs(layer, x))

@@ -19,15 +19,15 @@ from tqdm import tqdm
 from ..backbones.backbone import Backbone
 from . import ranks
 from .buffer import Buffer, round_steps
-from .fast import FastLearner
-from .learner import Learner, Report
+from .fast_recipe import FastRecipe
 from .model import Transcoder
-from .paper import PaperLearner
-from .run import CHECKPOINT, METRICS, reading, save_tensors
+from .paper_recipe import PaperRecipe
+from .recipe import Recipe, Report
 from .settings import Settings
 from .source import TokenSource, rescale
 from ..data.images import Images
 from ..errors import InputError
+from ..features.run import CHECKPOINT, METRICS, reading, save_tensors
 from ..files import read_table, write_table
 from ..hardware import progress
 
@@ -59,7 +59,7 @@ class Trainer:
         self.cls_rate = backbone.has_cls / backbone.tokens
         shape, where = (settings, backbone.layers, backbone.width), (backbone.device, backbone.dtype)
         fast = settings.recipe == "fast"
-        self.learner: Learner = FastLearner(*shape, self.cls_rate, *where) if fast else PaperLearner(*shape, *where)
+        self.recipe: Recipe = FastRecipe(*shape, self.cls_rate, *where) if fast else PaperRecipe(*shape, *where)
         self.step, self.log = 0, list[dict[str, Any]]()
         if (folder / CHECKPOINT).exists():
             self._resume()
@@ -69,13 +69,13 @@ class Trainer:
         with reading(self.folder / CHECKPOINT) as path:
             state = load_file(path)
             self.step = int(state.pop("step"))
-            self.learner.load_state_dict(state)
-        self.learner.refresh()
+            self.recipe.load_state_dict(state)
+        self.recipe.refresh()
         with reading(self.folder / METRICS) as path:
             self.log = [row for row in read_table(path).to_dict("records") if row["step"] <= self.step]
 
     def _checkpoint(self) -> None:
-        state = self.learner.state_dict()
+        state = self.recipe.state_dict()
         self._require_finite(all(tensor.sum(dtype=torch.float32).isfinite() for tensor in state.values()))
         if ranks.rank() == 0:
             write_table(pd.DataFrame(self.log), self.folder / METRICS)
@@ -92,25 +92,25 @@ class Trainer:
         "Estimate the scaling and set the first weights, from the first rank's tokens."
         sample = self.buffer.stream.sample(self.settings.steps, self.sample * ranks.size())
         self._require_finite(bool(sample.targets.sum(dtype=torch.float32).isfinite()))
-        scaling = self.learner.scaling.fit(sample, self.settings.whiten)
+        scaling = self.recipe.scaling.fit(sample, self.settings.whiten)
         if start is None:
-            self.learner.initialise(rescale(sample, scaling))
+            self.recipe.initialise(rescale(sample, scaling))
         else:
-            self.learner.adopt(start)
-        ranks.agree(self.learner.state_dict().values())
-        self.learner.refresh()
+            self.recipe.adopt(start)
+        ranks.agree(self.recipe.state_dict().values())
+        self.recipe.refresh()
 
     def _fill(self, number: int, first: int, own_stream: bool) -> None:
         "Fill the buffer for the round that began at step `first`."
-        weights, midway = self.learner.weights, own_stream and self.step > first
+        weights, midway = self.recipe.weights, own_stream and self.step > first
         if midway:
             with reading(self.folder / _ROUND) as path:
                 weights.load_state_dict(load_file(path))
-            if isinstance(self.learner, FastLearner):
-                self.learner.refresh()
+            if isinstance(self.recipe, FastRecipe):
+                self.recipe.refresh()
         elif own_stream and ranks.rank() == 0:
             save_tensors(weights.state_dict(), self.folder / _ROUND)
-        self.buffer.fill(number, self.learner, own_stream)
+        self.buffer.fill(number, self.recipe, own_stream)
         if midway:
             self._resume()
 
@@ -121,7 +121,7 @@ class Trainer:
         last, mature = min(first + length, settings.steps), adapting or 3 * first >= settings.steps
         self._fill(number, first, own_stream=settings.kind == "clt" and settings.own_stream > 0 and mature)
         for batch in self.buffer.draw(last - first, skip=done):
-            report = self.learner.step(batch, self.step)
+            report = self.recipe.step(batch, self.step)
             self._require_finite(bool(report.error.sum().isfinite()))
             total = report if total is None else Report(*map(torch.add, total, report))
             self.step, live = self.step + 1, _summary(total, self.cls_rate)
@@ -132,7 +132,7 @@ class Trainer:
             due = bool(ranks.summed(overdue)) or self.step == last
             if due or self.step % math.ceil(settings.steps / _LOG_ROWS) == 0:
                 position = {"step": self.step, "tokens": self.step * settings.batch, "seconds": self.seconds}
-                self.log.append(position | live | {"threshold": self.learner.weights.threshold.mean().item()})
+                self.log.append(position | live | {"threshold": self.recipe.weights.threshold.mean().item()})
                 total = None
             if due:
                 self._checkpoint()
@@ -155,8 +155,8 @@ class Trainer:
             while self.step < settings.steps:
                 self._round(bar, adapting)
         del self.buffer
-        if isinstance(self.learner, FastLearner):
-            self.learner.calibrate(rescale(self.plain.sample(settings.steps + 1, self.sample), self.learner.scaling))
+        if isinstance(self.recipe, FastRecipe):
+            self.recipe.calibrate(rescale(self.plain.sample(settings.steps + 1, self.sample), self.recipe.scaling))
         if ranks.rank() == 0:
             (self.folder / _ROUND).unlink(missing_ok=True)
-        return self.learner.scaling.fold(self.learner.weights.requires_grad_(False))
+        return self.recipe.scaling.fold(self.recipe.weights.requires_grad_(False))

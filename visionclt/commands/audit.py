@@ -9,11 +9,11 @@ __all__ = ['audit_class']
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..audit.discovery import Audit, audit_photos, photos_of
-from ..clt.run import Run, load_run
+from ..audit.concept_audit import Audit, audit_photos, photos_of
 from ..data.images import ImageSource, listed_sources
 from ..data.loading import stratified
 from ..errors import InputError
+from ..features.run import Run, load_run
 from ..files import claim, write_table
 from ..viz.audit import draw_audit
 from ..viz.page import write_page

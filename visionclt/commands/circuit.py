@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..circuits.class_subgraph import class_subgraph
 from ..circuits.graph import Circuit
-from ..clt.run import Run, load_run
 from ..data.annotations import class_images
 from ..data.images import ImageSource
+from ..features.run import Run, load_run
 from ..files import claim
 from ..viz.page import publish
 
@@ -51,7 +51,7 @@ def class_circuit(
         cpu, cuda or mps. By default, the best one present.
     """
     run, names = load_run(run, device), [classes] if isinstance(classes, str) else list(classes)
-    head = run.backbone.head
+    head = run.head
     chosen = class_images(images, names, head.labels if head else None)
     with claim(out, "circuit") as folder:
         return publish(class_subgraph(run, chosen, names, seeds, branching), folder, photos)

@@ -14,14 +14,13 @@ import torch
 from PIL import Image
 
 from ..circuits.subgraph import strongest
-from ..clt.run import Run, load_run
+from ..clt.concept import Concept
 from ..data.images import one_image, open_images
 from ..data.labels import select
 from ..errors import InputError
 from ..features.codes import encode_images
-from ..features.concept import Concept
-from ..features.index import load_index
 from ..features.names import concept_names, give_name
+from ..features.run import Run, load_run
 
 # %% ../../nbs/api/commands/concepts.ipynb #c5
 def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.Tensor:
@@ -38,7 +37,7 @@ def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.T
 
 
 def _of_class(run: Run, classes: str | Sequence[str]) -> torch.Tensor:
-    index, head = load_index(run), run.backbone.head
+    index, head = run.index, run.head
     if not index.codes.classes:
         raise InputError("The run's photos have no classes. Use --text, or --image with a photo of the class.")
     own = {photo.digest for photo in select(index.images, classes, head.labels if head else None).photos}
@@ -79,7 +78,7 @@ def find_concepts(
             "Give --class or --image to rank concepts, or --text to filter them. --count must be positive."
         )
     run = load_run(run, device)
-    index, names = load_index(run), concept_names(run)
+    index, names = run.index, concept_names(run)
     scores = index.frequency + 1e-9
     if classes or image is not None:
         there = _of_class(run, classes or ()) if image is None else _in_region(run, one_image(image), region)

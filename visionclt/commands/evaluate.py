@@ -10,15 +10,15 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ..clt.metrics import measure
-from ..clt.run import Run, load_run
 from ..data.images import Images, ImageSource, open_images
 from ..data.labels import label_map
+from ..features.run import Run, load_run
 from ..files import atomic, cache_dir
+from ..replacement.metrics import transcoder_metrics
 
 # %% ../../nbs/api/commands/evaluate.ipynb #c4
 def _warn_of_chance(run: Run, images: Images, result: dict[str, Any]) -> None:
-    head = run.backbone.head
+    head = run.head
     if head is None or not images.classes:
         return
     mapped = label_map(images.classes, head.labels, strict=False)
@@ -51,6 +51,6 @@ def evaluate(run: str | Path | Run, *, images: ImageSource, device: str | None =
         cpu, cuda or mps. By default, the best one present.
     """
     run, images = load_run(run, device), open_images(images)
-    result = measure(run.backbone, run.transcoder, images)
+    result = transcoder_metrics(run.backbone, run.transcoder, images)
     _warn_of_chance(run, images, result)
     return result

@@ -13,20 +13,19 @@ import torch
 from PIL import Image
 
 from ..circuits.annotate import with_effects, with_heat
-from ..circuits.classes import head_labels
 from ..circuits.graph import Circuit
 from ..circuits.instance import check_circuit_settings, instance_circuit
 from ..circuits.target import Names, Target
-from ..clt.run import Run, load_run
 from ..data.images import one_image
 from ..data.labels import short_name
+from ..features.run import Run, load_run
 from ..files import claim
 from ..viz.page import publish
 
 # %% ../../nbs/api/commands/explain.ipynb #c4
 def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Names | None, nodes: int) -> Circuit:
     "An instance circuit with each concept's heat map and measured effect. By default it explains the prediction."
-    labels = head_labels(run)
+    labels = run.labels
     with torch.no_grad():
         chances = run.backbone(run.backbone.preprocess(image)[None])[0].softmax(0)
     target = Target.named(labels, int(chances.argmax()) if classes is None else classes, rival)

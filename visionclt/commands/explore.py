@@ -9,7 +9,7 @@ __all__ = ['explore']
 import shutil
 from pathlib import Path
 
-from ..clt.run import Run, load_run
+from ..features.run import Run, load_run
 from ..files import atomic, claim
 from ..viz.site import write_site
 

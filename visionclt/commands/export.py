@@ -17,15 +17,15 @@ from torch import nn
 
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
-from ..clt.run import CONFIG, METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
 from ..clt.settings import Settings
-from ..clt.training import open_folder
 from ..data.images import ImageSource, open_images
 from ..errors import InputError
 from ..exports.documents import to_graphml, to_latex, to_markdown, to_tracer_graph
 from ..exports.hub import stage_run
 from ..exports.tracer import read_weights, write_weights
 from ..features.index import load_index
+from ..features.new_run import open_folder
+from ..features.run import CONFIG, METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
 from ..files import atomic, claim, read_table, write_table
 from ..hardware import pick_device
 

@@ -12,18 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..audit.removal import split_by
+from ..audit.concept_repair import fit_repair, over_photos, parts_table, repair_summary, some_of_each
+from ..audit.parts import split_by
 from ..audit.repaired import Repaired
-from ..audit.repairing import fit_repair, over_photos, parts_table, some_of_each, verdict
-from ..circuits.classes import head_labels
-from ..clt.run import Run, load_run
+from ..clt.concept import Concept, parse_concepts
 from ..data.images import Images, ImageSource, open_images, some
 from ..data.labels import model_labels, short_name
 from ..data.loading import stratified
 from ..errors import InputError
 from ..features.codes import encode_images
-from ..features.concept import Concept, parse_concepts
 from ..features.names import given_names
+from ..features.run import Run, load_run
 from ..files import claim, write_table
 
 # %% ../../nbs/api/commands/repair.ipynb #c4
@@ -97,7 +96,7 @@ def repair(
     if min(extend, limit, seed) < 0:
         raise InputError("--extend, --limit and --seed cannot be negative.")
     run = load_run(run, device)
-    concepts, names = _concepts(run, remove), head_labels(run)
+    concepts, names = _concepts(run, remove), run.labels
     photos, labels = _labelled(images, names, limit, refit)
     with claim(out, "repair") as folder:
         codes, learns = encode_images(run, photos), refit or extend > 0
@@ -107,8 +106,8 @@ def repair(
             raise InputError("There are too few photos of each class to hold any out. Give more.")
         rest = np.setdiff1d(np.arange(len(photos)), held)
         model = fit_repair(run, photos.subset(rest), labels[rest], parts[rest], concepts, extend, refit, seed)
-        assert run.backbone.head is not None
-        head, steered = run.backbone.head, over_photos(run, model.steered.embedding, photos.subset(held))
+        assert run.head is not None
+        head, steered = run.head, over_photos(run, model.steered.embedding, photos.subset(held))
         logits = {"before": head(codes.embeddings[held]), "after": model.head(steered)}
         logits |= {"removal_alone": head(steered)} if refit else {}
         names = list(map(short_name, names))
@@ -116,7 +115,7 @@ def repair(
         note = " They were held out of the repair." if learns else " Nothing was fitted on them."
         note += _cautions(names, labels[rest], parts[rest]) if refit else ""
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
-        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {verdict(model.parts)}{note}"
+        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {repair_summary(model.parts)}{note}"
         if (folder / "parts.csv").exists():
             model.summary += " It replaces the repair that this folder held."
         model.save(folder)

@@ -18,17 +18,16 @@ import torch
 from pydantic import ValidationError
 from torch import nn
 
-from ..circuits.classes import head_labels
 from ..circuits.graph import Circuit
-from ..clt.run import IMAGES, Run, as_backbone, load_run
 from ..data.images import ImageSource, open_images
 from ..errors import InputError, unknown
+from ..features.run import IMAGES, Run, as_backbone, load_run
 from ..files import claim, write_table
 from ..hardware import pick_device
 from ..smartcirc.baselines import METHODS
 from ..smartcirc.language import LanguageModel, load_language_model
-from ..smartcirc.measures import measure
-from ..smartcirc.method import Settings
+from ..smartcirc.measures import circuit_scores
+from ..smartcirc.method import SearchSettings
 from ..smartcirc.prompt_file import file_task, read_prompts
 from ..smartcirc.reference import recovered, reference_heads
 from ..smartcirc.study import Study
@@ -68,7 +67,7 @@ def _on_images(
     if not classes:
         raise InputError("Say which class of these images to explain, with --class NAME.")
     if isinstance(model, Run) or (isinstance(model, str | Path) and (Path(model).expanduser() / IMAGES).exists()):
-        head_labels(run := load_run(model, device))  # fits a probe if the model has no classifier
+        run = load_run(model, device)
         network: VisionModel = SplicedModel(run)
     else:
         network = VisionModel(as_backbone(model, pick_device(device)))
@@ -103,9 +102,9 @@ def _caption(study: Study, scores: dict[str, float]) -> str:
     return text + (f" Reference heads among them: {scores['reference_heads']}." if "reference_heads" in scores else "")
 
 
-def _settings(**given: object) -> Settings:
+def _settings(**given: object) -> SearchSettings:
     try:
-        return Settings.model_validate({name: value for name, value in given.items() if value is not None})
+        return SearchSettings.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"Bad --{first['loc'][0]} {first['input']!r}. {first['msg']}.") from None
@@ -166,7 +165,7 @@ def find_circuit(
         circuit = wire(study, ranking, size)
         number = {address: node for node, address in enumerate(study.nodes.addresses)}
         kept = [address for node in circuit.nodes if (address := (node.kind, node.layer, node.index)) in number]
-        scores = measure(study, torch.tensor([number[address] for address in kept], dtype=torch.long), seed=seed)
+        scores = circuit_scores(study, torch.tensor([number[address] for address in kept], dtype=torch.long), seed=seed)
         if reference := reference_heads(study.network.name, study.task.name):
             scores["reference_heads"] = recovered(kept, reference)
         details: dict = {"model": study.network.name, "task": study.task.name, "method": method, "edges": "effect"}

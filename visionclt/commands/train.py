@@ -13,11 +13,11 @@ from typing import Literal
 from torch import nn
 
 from ..clt import ranks
-from ..clt.run import Run, load_run
 from ..clt.settings import Settings
-from ..clt.training import fit
 from ..data.images import ImageSource
 from ..features.index import load_index
+from ..features.new_run import fit
+from ..features.run import Run, load_run
 
 # %% ../../nbs/api/commands/train.ipynb #c3
 def train(

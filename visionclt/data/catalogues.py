@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .folders import is_image, portable, warn_of_splits
+from .folders import is_image, portable_name, warn_of_splits
 from .photos import File, Photo
 from .tables import has_columns, read_user_table, tidy
 from ..errors import InputError
@@ -38,7 +38,7 @@ def locate(table: pd.DataFrame, path: Path, files: dict[str, str]) -> dict[int, 
     endings, photos, seen = _by_ending(files), {}, dict[str, tuple]()
     for line, cell, *facts in table[["file", *table.columns.drop("file")]].itertuples():
         written = cell.strip().replace("\\", "/").removeprefix("./")
-        name = portable(written)
+        name = portable_name(written)
         if not name:
             raise InputError(f"Line {line} of {path} names no file. Fill it in, or delete the line.")
         fits = [name] if name in files else endings.get(name.casefold()) or [name]
@@ -68,7 +68,7 @@ def table_photos(path: Path, files: dict[str, str]) -> list[Photo]:
     "The photos that the table at `path` lists, with its labels."
     table = read_user_table(path, _COLUMNS, optional=["split"])
     names = {"0": BIRDS[0], "1": BIRDS[1]} if has_columns(path, ["img_filename", "y", "place"]) else {}
-    labels = {line: portable(tidy(cell)) for line, cell in table["label"].items()}
+    labels = {line: portable_name(tidy(cell)) for line, cell in table["label"].items()}
     warn_of_splits(set(map(tidy, table.get("split", []))) - {""}, path)
     located = locate(table, path, files)
     return [photo._replace(label=names.get(labels[line], labels[line]) or None) for line, photo in located.items()]

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .catalogues import find_table, is_table, label_validation, table_photos
-from .folders import SPLITS, label_by_folder, list_files, photos_among, portable, warn_of_splits
+from .folders import SPLITS, label_by_folder, list_files, photos_among, portable_name, warn_of_splits
 from .photos import File, Photo, check
 from .shards import is_shard, require_extra, shard_photos
 from ..errors import InputError
@@ -21,7 +21,7 @@ from ..hardware import progress
 
 # %% ../../nbs/api/data/layouts.ipynb #c4
 def _photos_in(file: str) -> list[Photo]:
-    return shard_photos(Path(file)) if is_shard(file) else [Photo(portable(Path(file).name), File(file))]
+    return shard_photos(Path(file)) if is_shard(file) else [Photo(portable_name(Path(file).name), File(file))]
 
 
 def read_files(files: Sequence[str]) -> list[Photo]:

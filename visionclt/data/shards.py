@@ -20,7 +20,7 @@ from types import ModuleType
 from typing import IO, Any, NamedTuple
 
 from .datasets import IMAGE_KEYS, LABEL_KEYS, label_name
-from .folders import is_clutter, is_image, portable, wordnet_id
+from .folders import is_clutter, is_image, portable_name, wordnet_id
 from .photos import File, Photo, digest_of, stamp
 from ..errors import InputError
 from ..files import atomic, cache_dir
@@ -191,5 +191,5 @@ def shard_photos(shard: Path) -> list[Photo]:
         place = (
             File(str(shard.parent / name)) if offset is None else _Stretch(file, str(offset), unpacked, offset, size)
         )
-        photos.append(Photo(portable(name), place, label_name(label, names)))
+        photos.append(Photo(portable_name(name), place, label_name(label, names)))
     return photos + [Photo(shard.name, File(file), problem=index["problem"])] * bool(index["problem"])

@@ -12,9 +12,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ..clt.run import HEAD, IMAGES, METRICS, WEIGHTS, Run
 from ..features.index import copy_index
 from ..features.names import given_names
+from ..features.run import HEAD, IMAGES, METRICS, WEIGHTS, Run
 
 # %% ../../nbs/api/exports/hub.ipynb #c4
 def _card(run: Run, model: str | None, repository: str) -> str:

@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Backbone
-from ..clt.run import Run
 from .index import Index
+from .run import Run
 
 # %% ../../nbs/api/features/catalogue.ipynb #c4
 def top_images(index: Index, layer: int, n: int) -> Int[Tensor, "features n"]:

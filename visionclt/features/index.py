@@ -21,14 +21,14 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ..backbones.preprocess import Preprocess
-from ..clt.run import HEAD, Run, save_tensors
+from ..clt.concept import Concept, ConceptLike
 from ..data.images import Images, ImageSource, open_images
 from ..data.loading import stratified
 from ..errors import InputError
 from .codes import Codes, Encoder, encode_batch, encode_images
-from .concept import Concept, ConceptLike
 from .probe import shared_probe
 from .rows import Rows
+from .run import HEAD, Run, save_tensors
 from ..hardware import require_disk
 
 # %% ../../nbs/api/features/index.ipynb #c5

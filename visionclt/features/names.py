@@ -13,12 +13,12 @@ from typing import NamedTuple
 import torch
 from filelock import FileLock
 
-from ..clt.run import Run, reading
+from ..clt.concept import NOTATION, Concept, ConceptLike
 from ..data.labels import imagenet_labels, short_name
 from ..errors import InputError
 from .catalogue import promoted, top_images
-from .concept import NOTATION, Concept, ConceptLike
-from .index import Index, load_index
+from .index import Index
+from .run import Run, reading
 from ..files import atomic
 
 # %% ../../nbs/api/features/names.ipynb #c5
@@ -67,7 +67,7 @@ def _nearest_words(run: Run, index: Index, tops: torch.Tensor) -> list[list[str]
 
 def suggested_names(run: Run) -> list[list[str]]:
     "A name for each concept, by layer. A concept that never fires has none."
-    index, head = load_index(run), run.backbone.head
+    index, head = run.index, run.backbone.head
     tops = torch.stack([top_images(index, layer, _TOP) for layer in range(run.config.layers)])
     classes = [short_name(index.codes.classes[label]) if label >= 0 else "" for label in index.codes.labels.tolist()]
     words = _nearest_words(run, index, tops) if run.backbone.text else None
@@ -98,7 +98,7 @@ class Name(NamedTuple):
 
 def concept_names(run: Run) -> dict[Concept, Name]:
     "Every concept's name. The user's replace the suggested ones."
-    index = load_index(run)
+    index = run.index
     if "suggested" not in vars(index):
         vars(index)["suggested"] = suggested_names(run)
     layers = enumerate(vars(index)["suggested"])

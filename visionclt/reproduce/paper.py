@@ -16,9 +16,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..clt.run import RunConfig
 from ..data.images import Images
 from ..data.labels import classes_meant, short_name
+from ..features.run import RunConfig
 from ..files import atomic, claim, write_table
 from ..hardware import keep_freed_memory
 from .parameters import SHARED, given_in, resolve
@@ -26,7 +26,7 @@ from .profiles import TABLES, Profile, load_profile
 from .record import describe_machine, portable
 from .results import drop_stale, keep_out_of_git, set_aside
 from .sources import Sources
-from .stages import fingerprint, run_stage
+from .stages import cache_key, run_stage
 from ..viz.theme import caption, save_figure
 
 # %% ../../nbs/api/reproduce/paper.ipynb #c5
@@ -38,7 +38,7 @@ def with_variant(profile: Profile, changes: Mapping[str, Any]) -> Profile:
     runs = {name: config.id for name, config in configs.items() if config.settings != profile.runs[name].settings}
     if profile.variant or not (changes or tables or runs):
         return profile
-    return profile.model_copy(update={"variant": fingerprint(sorted(changes.items()), tables, runs)[:8]})
+    return profile.model_copy(update={"variant": cache_key(sorted(changes.items()), tables, runs)[:8]})
 
 # %% ../../nbs/api/reproduce/paper.ipynb #c7
 class Paper(Sources):

@@ -15,7 +15,7 @@ import pandas as pd
 from ..errors import InputError
 from .parameters import resolve
 from .profiles import Profile, look_up, read_parameters
-from .sources import Sources, locate
+from .sources import Sources, locate_dataset
 
 # %% ../../nbs/api/reproduce/plan.ipynb #c5
 class Needs(NamedTuple):
@@ -51,7 +51,7 @@ def needs(name: str, profile: Profile, given: Mapping[str, Any]) -> Needs:
 def missing(profile: Profile, datasets: Sequence[str]) -> list[str]:
     "A sentence for each of these data sets that is not on this machine."
     specs = {name: profile.datasets[name] for name in datasets if not profile.datasets[name].bundled}
-    paths = {name: locate(profile, name, download=False) for name in specs}
+    paths = {name: locate_dataset(profile, name, download=False) for name in specs}
     absent = {path: specs[name] for name, path in paths.items() if not path.exists()}
     return [f"There is no {spec.title} at {path}. {spec.get}".strip() for path, spec in absent.items()]
 
@@ -86,6 +86,6 @@ def download(profile: Profile, needed: Sequence[Needs]) -> None:
             text.encode(["its tokenizer too"])
     datasets = [dataset for each in needed for dataset in each.datasets]
     for name in datasets:
-        locate(profile, name)
+        locate_dataset(profile, name)
     if absent := missing(profile, datasets):
         raise InputError(f"The models are fetched, but some data must be got by hand. {' '.join(absent)}")

@@ -15,16 +15,18 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..hardware import progress
-from .method import Budget, Ranking, Settings, gradient_at, remember, s3martcirc
-from .nodes import Edit, Mask, Outputs, Site
+from .method import Budget, Ranking, SearchSettings, gradient_at, remember, s3martcirc
+from .nodes import Mask, NodeEdit, Outputs, Site
 from .study import Study
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #c5
-def _ranked(effects: Float[Tensor, " nodes"], settings: Settings) -> Ranking:
+# %% ../../nbs/api/smartcirc/baselines.ipynb #c7
+def _ranked(effects: Float[Tensor, " nodes"], settings: SearchSettings) -> Ranking:
     return Ranking(effects if settings.signed else effects.abs())
 
 
-def _mean_gradient(study: Study, settings: Settings, opening: Callable[[float], float]) -> Float[Tensor, " nodes"]:
+def _mean_gradient(
+    study: Study, settings: SearchSettings, opening: Callable[[float], float]
+) -> Float[Tensor, " nodes"]:
     total, passes = torch.zeros(len(study.nodes)), math.ceil(settings.steps / 5)
     for step, batch in enumerate(islice(study.shuffled(settings.seed), passes)):
         gates = torch.full_like(total, opening((step + 0.5) / passes), requires_grad=True)
@@ -32,25 +34,25 @@ def _mean_gradient(study: Study, settings: Settings, opening: Callable[[float], 
     return total / passes
 
 
-def attribution(study: Study, settings: Settings) -> Ranking:
+def attribution(study: Study, settings: SearchSettings) -> Ranking:
     "Attribution patching."
     return _ranked(_mean_gradient(study, settings, lambda done: 1.0), settings)
 
 
-def attribution_ig(study: Study, settings: Settings) -> Ranking:
+def attribution_ig(study: Study, settings: SearchSettings) -> Ranking:
     "Attribution with integrated gradients, at one point of the path for each batch."
     return _ranked(_mean_gradient(study, settings, lambda done: done), settings)
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #c9
+# %% ../../nbs/api/smartcirc/baselines.ipynb #c12
 @torch.no_grad()
-def _patch(study: Study, settings: Settings, patched: list[int]) -> Float[Tensor, " nodes"]:
+def _patch(study: Study, settings: SearchSettings, patched: list[int]) -> Float[Tensor, " nodes"]:
     network, effects = study.network, torch.zeros(len(study.nodes))
     batches = list(islice(study.shuffled(settings.seed), math.ceil(settings.steps / 100)))
     for batch in batches:
-        states = [network.embed(batch, Edit())]
+        states = [network.embed(batch, NodeEdit())]
         for layer in range(network.layers - 1):
-            states.append(network.block(layer, states[-1], batch, Edit()))
-        full = study.difference(batch, Edit(), network.layers - 1, states[-1])
+            states.append(network.block(layer, states[-1], batch, NodeEdit()))
+        full = study.difference(batch, NodeEdit(), network.layers - 1, states[-1])
         for node in progress(patched, desc="patching"):
             kind, layer, index = study.nodes.addresses[node]
             gate = torch.ones(study.nodes.sizes[Site(kind, layer)], device=network.device)
@@ -60,7 +62,7 @@ def _patch(study: Study, settings: Settings, patched: list[int]) -> Float[Tensor
     return effects / len(batches)
 
 
-def activation_patching(study: Study, settings: Settings) -> Ranking:
+def activation_patching(study: Study, settings: SearchSettings) -> Ranking:
     "Activation patching, exact for heads and for a shortlist of the other nodes."
     patched = torch.ones(len(study.nodes), dtype=torch.bool)
     if settings.shortlist is not None:
@@ -71,9 +73,9 @@ def activation_patching(study: Study, settings: Settings) -> Ranking:
     scores = _ranked(_patch(study, settings, patched.nonzero()[:, 0].tolist()), settings).scores
     return Ranking(scores.masked_fill(~patched, -torch.inf))
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #c12
+# %% ../../nbs/api/smartcirc/baselines.ipynb #c15
 def _train(
-    study: Study, settings: Settings, sample: Callable[[Tensor], Tensor], mask: Callable, cost: Callable
+    study: Study, settings: SearchSettings, sample: Callable[[Tensor], Tensor], mask: Callable, cost: Callable
 ) -> Ranking:
     budget, average = Budget(len(study.nodes), settings), torch.zeros(len(study.nodes), dtype=torch.float64)
     batches = study.shuffled(settings.seed)
@@ -85,7 +87,7 @@ def _train(
     return Ranking(average)
 
 
-def pruning(study: Study, settings: Settings) -> Ranking:
+def pruning(study: Study, settings: SearchSettings) -> Ranking:
     "Node-level pruning with hard-concrete gates (temperature 2/3, stretched to −0.1 … 1.1)."
     generator = torch.Generator().manual_seed(settings.seed)
 
@@ -111,7 +113,7 @@ class _Noisy(Mask):
         return mean.addcmul(noise, self.spreads[site].index_select(0, slots))
 
 
-def ibcircuit(study: Study, settings: Settings) -> Ranking:
+def ibcircuit(study: Study, settings: SearchSettings) -> Ranking:
     "IBCircuit: an information bottleneck at every node."
     generator = torch.Generator(study.network.device).manual_seed(settings.seed)
 
@@ -121,12 +123,12 @@ def ibcircuit(study: Study, settings: Settings) -> Ranking:
     return _train(study, settings, torch.sigmoid, lambda gates: _Noisy(study, gates, generator), information)
 
 
-def random_nodes(study: Study, settings: Settings) -> Ranking:
+def random_nodes(study: Study, settings: SearchSettings) -> Ranking:
     "Nodes in a random order."
     return Ranking(torch.rand(len(study.nodes), generator=torch.Generator().manual_seed(settings.seed)))
 
 
-METHODS: dict[str, Callable[[Study, Settings], Ranking]] = {
+METHODS: dict[str, Callable[[Study, SearchSettings], Ranking]] = {
     "smartcirc": s3martcirc,
     "activation_patching": activation_patching,
     "attribution": attribution,

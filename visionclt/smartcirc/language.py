@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..hardware import compute_dtype, pick_device
-from .nodes import INPUT, Batch, Edit, Network, Nodes, Site
+from .nodes import INPUT, Batch, Network, NodeEdit, Nodes, Site
 from .tasks import Prompt
 
 # %% ../../nbs/api/smartcirc/language.ipynb #c4
@@ -152,13 +152,13 @@ class LanguageModel(Network):
         size = max(1, min(size, 1024 // max(len(prompt.tokens) for prompt in examples)))  # attention is quadratic
         return [pack(examples[start : start + size], self.device) for start in range(0, len(examples), size)]
 
-    def embed(self, batch: Tree, edit: Edit) -> Float[Tensor, "rows width"]:
+    def embed(self, batch: Tree, edit: NodeEdit) -> Float[Tensor, "rows width"]:
         stream = self.embedding[batch.tokens].float()
         if self.places is not None:
             stream = stream + self.places(batch.positions)
         return edit(INPUT, stream, stream[:, None], batch.slots)[:, 0]
 
-    def block(self, layer: int, state: Tensor, batch: Tree, edit: Edit) -> Float[Tensor, "rows width"]:
+    def block(self, layer: int, state: Tensor, batch: Tree, edit: NodeEdit) -> Float[Tensor, "rows width"]:
         block = self.blocks[layer]
         rows = batch.last if layer == self.layers - 1 and not edit.reads_every_token else slice(None)
         x, slots = block.attention_norm(state).to(self.dtype), batch.slots[rows]

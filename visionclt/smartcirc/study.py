@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ..errors import InputError
-from .nodes import Batch, Edit, Mask, Network, Outputs, Site, Task
+from .nodes import Batch, Mask, Network, NodeEdit, Outputs, Site, Task
 from .roles import functional_interpretation
 
 # %% ../../nbs/api/smartcirc/study.ipynb #c4
@@ -36,7 +36,7 @@ def discovery_loss(logits: Logits, original: Logits, answers: Int[Tensor, " exam
     return (alpha * divergence - (1 - alpha) * masked.gather(1, answers[:, None])[:, 0]).mean()
 
 # %% ../../nbs/api/smartcirc/study.ipynb #c7
-class _Watch(Edit):
+class _Watch(NodeEdit):
     reads_every_token = True
 
     def __init__(self, see: Callable[[Site, Tensor, Tensor], None]) -> None:
@@ -99,7 +99,7 @@ class Study:
     def original(self, batch: Batch) -> Logits:
         "The unmasked network's logits."
         if batch not in self._original:
-            self._original[batch] = self.network.logits(batch, Edit())
+            self._original[batch] = self.network.logits(batch, NodeEdit())
         return self._original[batch]
 
     @cached_property
@@ -143,7 +143,7 @@ class Study:
         offered = torch.tensor(self.task.choices, device=logits.device)
         return logits + torch.full_like(logits[0], -torch.inf).index_fill(0, offered, 0)
 
-    def difference(self, batch: Batch, edit: Edit, start: int = 0, state: object = None) -> Tensor:
+    def difference(self, batch: Batch, edit: NodeEdit, start: int = 0, state: object = None) -> Tensor:
         "The edited network's mean logit difference."
         return logit_difference(self.among_choices(self.network.logits(batch, edit, start, state)), batch).mean()
 

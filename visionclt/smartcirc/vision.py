@@ -18,12 +18,12 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from ..clt.model import Reconstruction
-from ..clt.run import Run
 from ..data.images import Images
 from ..data.labels import model_labels, select
 from ..data.loading import stratified
 from ..errors import InputError
-from .nodes import INPUT, Batch, Edit, Network, Nodes, Site, Task
+from ..features.run import Run
+from .nodes import INPUT, Batch, Network, NodeEdit, Nodes, Site, Task
 
 # %% ../../nbs/api/smartcirc/vision.ipynb #c4
 class Example(NamedTuple):
@@ -47,7 +47,7 @@ class _State(NamedTuple):
     pending: dict[int, Tensor]  # what features have written to later layers
 
 
-def _edited(edit: Edit, site: Site, inputs: Tensor, outputs: Tensor, batch: Pictures) -> Tensor:
+def _edited(edit: NodeEdit, site: Site, inputs: Tensor, outputs: Tensor, batch: Pictures) -> Tensor:
     rows = outputs.reshape(len(batch.slots), outputs.shape[2], -1)
     return edit(site, inputs.flatten(0, 1), rows, batch.slots).reshape(outputs.shape)
 
@@ -86,18 +86,18 @@ class VisionModel(Network):
         slots = (rows % self.backbone.tokens >= self.backbone.has_cls).long()
         return Pictures(answers, torch.full_like(answers, -1), slots, list(rows.chunk(len(examples))), pixels)
 
-    def embed(self, batch: Pictures, edit: Edit) -> _State:
+    def embed(self, batch: Pictures, edit: NodeEdit) -> _State:
         stream = self.backbone.embed(batch.pixels)
         return _State(_edited(edit, INPUT, stream, stream[:, :, None], batch)[:, :, 0], {})
 
-    def block(self, layer: int, state: _State, batch: Pictures, edit: Edit) -> _State:
+    def block(self, layer: int, state: _State, batch: Pictures, edit: NodeEdit) -> _State:
         block, site = self.backbone.blocks[layer], Site("head", layer)
         x = block.attention_norm(state.stream.detach())
         stream = state.stream + block.attend(state.stream, heads=lambda heads: _edited(edit, site, x, heads, batch))
         added, pending = self._mlp(layer, block.mlp_input(stream), state.pending, batch, edit)
         return _State(stream + added, pending)
 
-    def _mlp(self, layer: int, x: Tensor, pending: dict, batch: Pictures, edit: Edit) -> tuple[Tensor, dict]:
+    def _mlp(self, layer: int, x: Tensor, pending: dict, batch: Pictures, edit: NodeEdit) -> tuple[Tensor, dict]:
         site = Site("neuron", layer)
         return self.backbone.blocks[layer].mlp(x, neurons=lambda values: _edited(edit, site, x, values, batch)), pending
 
@@ -109,6 +109,7 @@ class SplicedModel(VisionModel):
     "A vision transformer's heads and a run's features."
 
     def __init__(self, run: Run) -> None:
+        run.labels  # noqa: B018
         super().__init__(run.backbone)
         self.run, self.transcoder, self.fingerprint = run, run.transcoder, f"{self.fingerprint} {run.id}"
         self._number("feature", run.transcoder.features)
@@ -122,7 +123,7 @@ class SplicedModel(VisionModel):
                 batch.errors.append(error.to(self.dtype))
         return batch.errors
 
-    def _mlp(self, layer: int, x: Tensor, pending: dict, batch: Pictures, edit: Edit) -> tuple[Tensor, dict]:
+    def _mlp(self, layer: int, x: Tensor, pending: dict, batch: Pictures, edit: NodeEdit) -> tuple[Tensor, dict]:
         transcoder, site = self.transcoder, Site("feature", layer)
         codes = transcoder.encode(layer, self.backbone.blocks[layer].mlp(x) if transcoder.reads_output else x)
         edited, total = _edited(edit, site, x, codes, batch), Reconstruction(transcoder)

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..audit.discovery import Audit
+from ..audit.concept_audit import Audit
 from .gallery import draw_concept
 from .theme import GREEN, SILVER, caption, colour, new_figure, plain, themed
 

@@ -18,7 +18,7 @@ from PIL import Image
 from ..circuits.graph import Circuit, Node
 from ..data.images import open_images
 from ..errors import InputError
-from ..features.index import Index, index_images, load_index
+from ..features.index import Index, index_images
 from .layout import Point, Size
 from .theme import GREEN, GREY, INDIGO, INK, PAPER, SILVER, colour, plain
 from .thumbnails import mosaic, thumbnail, top_thumbnails
@@ -55,7 +55,7 @@ def make_cards(circuit: Circuit, index: Index | None, image: Image.Image | None)
     "A card for each concept of a circuit, or none if there is no index."
     features = [node for node in circuit.nodes if node.kind == "feature"]
     if index is None and circuit.run is not None:
-        index = load_index(circuit.run)
+        index = circuit.run.index
     if index is None or not features:
         return {}
     examples = circuit.examples

@@ -12,8 +12,8 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..clt.concept import Concept, ConceptLike, parse_concepts
 from ..errors import InputError
-from ..features.concept import Concept, ConceptLike, parse_concepts
 from ..features.index import ALWAYS_ON, Index
 from .cards import WHOLE_IMAGE
 from .theme import GREY, INK, caption, new_figure, plain, themed

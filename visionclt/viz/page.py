@@ -20,7 +20,7 @@ from PIL import Image
 from ..circuits.annotate import with_names
 from ..circuits.graph import Circuit, Node
 from ..errors import InputError
-from ..features.index import Index, load_index
+from ..features.index import Index
 from ..files import atomic, resource
 from .circuit import save_circuit
 
@@ -97,7 +97,7 @@ def _node(node: Node, circuit: Circuit, index: Index | None, album: _Album) -> d
 def circuit_page(circuit: Circuit, photos: bool = True) -> str:
     "The page of a circuit. Without `photos`, heat maps are drawn on grey."
     circuit, album = with_names(circuit), _Album(photos)
-    index = None if circuit.run is None else load_index(circuit.run)
+    index = None if circuit.run is None else circuit.run.index
     data: dict[str, Any] = {"title": circuit.title, "caption": circuit.caption, "details": circuit.details}
     data |= {"nodes": [_node(node, circuit, index, album) for node in circuit.nodes], "edges": circuit.edges}
     if index and circuit.image is not None:

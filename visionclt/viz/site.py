@@ -13,12 +13,12 @@ import torch
 
 from ..circuits.neighbours import Neighbours
 from ..circuits.subgraph import grow, strongest
-from ..clt.run import Run
+from ..clt.concept import Concept
 from ..data.labels import short_name
 from ..features import catalogue
-from ..features.concept import Concept
-from ..features.index import Index, load_index
+from ..features.index import Index
 from ..features.names import concept_names
+from ..features.run import Run
 from ..hardware import progress
 from .page import digits, document, jpeg, script_json
 
@@ -70,7 +70,7 @@ def _write_classes(index: Index, links: Neighbours, folder: Path) -> list[int]:
 @torch.no_grad()
 def write_site(run: Run, folder: Path, photos: bool = True) -> None:
     "Fill the empty `folder` with the run's site."
-    index, head, names = load_index(run), run.backbone.head, concept_names(run)
+    index, head, names = run.index, run.head, concept_names(run)
     codes = index.codes
     for name in ("data", "photos")[: 1 + photos]:
         (folder / name).mkdir(parents=True)

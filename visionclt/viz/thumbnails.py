@@ -13,7 +13,7 @@ from jaxtyping import Float
 from PIL import Image, ImageFilter, ImageOps
 from torch import Tensor
 
-from ..features.concept import Concept, ConceptLike
+from ..clt.concept import Concept, ConceptLike
 from ..features.index import Index
 from .theme import PAPER
 
