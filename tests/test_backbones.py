@@ -20,7 +20,7 @@ from visionclt.circuits.instance import incoming
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
-from visionclt.replacement.passes import CleanPass
+from visionclt.replacement.model import ReplacementModel
 from visionclt.testing.models import randomise, tiny_model
 
 load = partial(load_backbone, device="cpu", dtype=torch.float32)
@@ -90,13 +90,17 @@ def test_taps_are_the_mlp_branchs_input_and_the_streams_change(pair):
 
 def test_doubling_a_concept_moves_the_logit_by_its_edge(pair):
     _, backbone, pixels = pair
-    backbone = deepcopy(backbone)
     if backbone.head is None:
         width = backbone.pool(backbone.embed(pixels)).shape[1]
-        backbone.head = Head(torch.randn(3, width, generator=torch.Generator().manual_seed(0)), None, "abc")
-    run, target = SimpleNamespace(backbone=backbone, transcoder=Transcoder.random(3, 32, 40)), Target((1,))
+        backbone = backbone.with_head(
+            Head(torch.randn(3, width, generator=torch.Generator().manual_seed(0)), None, "abc")
+        )
+    model = ReplacementModel(backbone, Transcoder.random(3, 32, 40), backbone.head)
+    run = SimpleNamespace(model=model, transcoder=model.transcoder)
+    target = Target((1,))
     codes = run.transcoder.encode(0, backbone.taps(pixels).inputs[0])
-    concept, clean = Concept(0, int(codes.sum((0, 1)).argmax())), CleanPass(run, pixels, "frozen")
+    concept = Concept(0, int(codes.sum((0, 1)).argmax()))
+    clean = model.clean_pass(pixels, "frozen")
     moved = (target(clean.logits(Edit.scale(run, concept, 2))) - target(clean.logits())).sum()
     assert moved.abs() > 1e-3
     close(incoming(run, pixels, [concept], target).concepts[-1, 0], moved)

@@ -14,7 +14,8 @@ from visionclt.clt import ranks
 from visionclt.clt.fast_recipe import FastRecipe
 from visionclt.clt.scaling import TokenBatch
 from visionclt.clt.settings import Settings
-from visionclt.features.run import CHECKPOINT, RunConfig
+from visionclt.clt.trainer import CHECKPOINT
+from visionclt.features.config import RunConfig
 from visionclt.testing.models import tiny_images
 
 

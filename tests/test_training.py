@@ -13,7 +13,7 @@ from filelock import FileLock
 from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
-from visionclt.clt import buffer, fast_recipe, trainer
+from visionclt.clt import buffer, fast_recipe, storage, trainer
 from visionclt.clt.settings import Settings
 from visionclt.features import run
 from visionclt.features.new_run import fit
@@ -45,7 +45,7 @@ def whole(tiny, tmp_path_factory):
 
 # Eight steps in two rounds, with a checkpoint after each: `save_file` is also called for the round and the weights.
 POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 5, 7)] + [(buffer.Buffer, "fill", 2)]
-POINTS += [(run, "save_file", call) for call in (1, 4, 5, 7, 10)] + [(trainer, "write_table", 6)]
+POINTS += [(storage, "save_file", call) for call in (1, 4, 5, 7, 10)] + [(trainer, "write_table", 6)]
 
 
 @pytest.mark.parametrize("point", POINTS, ids=lambda point: f"{point[1]}{point[2]}")
@@ -63,7 +63,7 @@ def test_a_run_stopped_anywhere_resumes_to_the_same_weights(tiny, whole, tmp_pat
 def test_the_paper_recipe_resumes_too(tiny, tmp_path, monkeypatch):
     expected = small(tiny, tmp_path / "whole", recipe="paper")
     monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
-    fail_at(monkeypatch, run, "save_file", 6, OSError(28, "No space left on device"))
+    fail_at(monkeypatch, storage, "save_file", 6, OSError(28, "No space left on device"))
     with pytest.raises(OSError):
         small(tiny, tmp_path / "cut", recipe="paper")
     assert small(tiny, tmp_path / "cut", recipe="paper").id == expected.id

@@ -19,10 +19,12 @@ from torch import Tensor, nn
 
 from ..backbones.backbone import Pixels
 from ..backbones.heads import Head
+from ..backbones.load import ModelSource, as_backbone
 from ..backbones.preprocess import Preprocess
 from ..clt.model import Transcoder
+from ..clt.storage import digest
 from ..errors import InputError
-from ..features.run import Model, Run, as_backbone, digest
+from ..features.run import Run
 from ..files import atomic
 from ..hardware import pick_device
 from ..replacement.edit import Edit
@@ -86,7 +88,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Transcoder, Edit, Head]:
 
 
 def load_repaired(
-    folder: str | Path, device: str | torch.device | None = None, *, model: Model | None = None
+    folder: str | Path, device: str | torch.device | None = None, *, model: ModelSource | None = None
 ) -> Repaired:
     "The model that `repair` saved. It needs no run. Give `model` if the original has moved, or was a live module."
     path = Path(folder).expanduser()
@@ -102,5 +104,5 @@ def load_repaired(
     backbone = as_backbone(source, pick_device(device))
     if backbone.fingerprint != about["model_fingerprint"]:
         raise InputError(f"This repair was made for other weights than those of {backbone.name}. Restore that model.")
-    backbone.preprocess = Preprocess(**about["preprocess"])
+    backbone = backbone.with_preprocess(Preprocess(**about["preprocess"]))
     return Repaired(Steered(backbone, transcoder, edit), head, about).to(backbone.device)

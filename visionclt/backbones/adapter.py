@@ -12,13 +12,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .backbone import Backbone, TextTower
+from .backbone import Backbone
 from .block import Rotary
 from .ends import AttentionPool, Pool, Stem, TokenMeans
 from .heads import Head
+from .origin import Behaviour, Origin, TextTower
 from .parts import NAMES, Reader, Unsupported, optional_norm, read_linear
 from .preprocess import Preprocess
 from ..errors import InputError, unknown
@@ -85,8 +87,9 @@ def _blank_stream(adapter: Adapter) -> Tensor:
     return seen[0].flatten(0, 1)
 
 
-def _check(backbone: Backbone, adapter: Adapter) -> None:
-    pixels = torch.randn(1, *backbone.stem.shape, generator=torch.Generator().manual_seed(0))
+def _check(backbone: Backbone, adapter: Adapter) -> Behaviour:
+    # Runs record the result, and this generator gives the same numbers in every version of NumPy.
+    pixels = torch.from_numpy(np.random.RandomState(0).randn(1, *backbone.stem.shape)).float()
     seen = []
     with adapter.blocks[-1].register_forward_hook(lambda _module, _args, output: seen.append(output)):
         expected = adapter.forward(adapter.model, pixels)
@@ -97,6 +100,7 @@ def _check(backbone: Backbone, adapter: Adapter) -> None:
         raise Unsupported("its blocks compute something other than plain attention and an MLP")
     if not _agree(backbone.pool(stream) if backbone.head is None else backbone.logits(stream), expected):
         raise Unsupported("its pooling or head computes something other than what its parts suggest")
+    return Behaviour.of(stream, backbone.pool(stream), [block.mlp.activation for block in backbone.blocks])
 
 
 def _agree(ours: Tensor, theirs: Tensor) -> bool:
@@ -165,12 +169,13 @@ def assemble(adapter: Adapter) -> Backbone:
     rotary = Rotary(*adapter.rotary[:2], stem.prefix, adapter.rotary[2]) if adapter.rotary else None
     blocks = [Reader(adapter.names).block(block, rotary) for block in adapter.blocks]
     pool = _pool(adapter, stem.prefix, len(stem.blank))
-    backbone = Backbone(stem, blocks, pool, _head(adapter), adapter.preprocess, adapter.has_cls and stem.prefix > 0)
+    has_cls = adapter.has_cls and stem.prefix > 0
+    backbone = Backbone(stem, blocks, pool, _head(adapter), adapter.preprocess, has_cls, Origin())
     try:
-        _check(backbone, adapter)
+        behaviour = _check(backbone, adapter)
     except RuntimeError as error:
         raise Unsupported(f"its parts do not fit together ({str(error).splitlines()[0]})") from error
-    if backbone.head is not None:
-        backbone.head = _labelled(backbone.head, adapter.labels)
-    backbone.fingerprint, backbone.text, backbone.revision = hash_weights(adapter.model), adapter.text, adapter.revision
-    return backbone.eval().requires_grad_(False)
+    head = None if backbone.head is None else _labelled(backbone.head, adapter.labels)
+    weights = hash_weights(adapter.model)
+    origin = Origin(revision=adapter.revision, fingerprint=weights, behaviour=behaviour, text=adapter.text)
+    return Backbone(stem, blocks, pool, head, adapter.preprocess, has_cls, origin).requires_grad_(False)

@@ -14,10 +14,10 @@ from typing import Any
 
 from . import from_timm
 from .adapter import Adapter
-from .backbone import TextTower
 from .block import Affine
 from .checkpoints import Checkpoint, fill, reading_model
 from .hub import cached_revision
+from .origin import TextTower
 from .parts import Unsupported, find
 from .preprocess import Preprocess
 from .spec import Spec

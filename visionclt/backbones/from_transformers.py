@@ -17,11 +17,11 @@ import torch
 from torch import Tensor
 
 from .adapter import Adapter, Pooling
-from .backbone import TextTower
 from .block import Affine
 from .checkpoints import reading_model, refuse_gaps
 from .ends import AttentionPool
 from .hub import cached_revision
+from .origin import TextTower
 from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
 from .preprocess import Preprocess
 from .spec import Spec

@@ -25,7 +25,6 @@ from ..features.names import concept_names
 from ..features.run import Run
 from ..hardware import progress
 from ..replacement.edit import Edit
-from ..replacement.passes import CleanPass
 
 # %% ../../nbs/api/circuits/annotate.ipynb #c4
 def _with_details(circuit: Circuit, details: Callable[[Concept], dict[str, Any]]) -> Circuit:
@@ -60,7 +59,7 @@ def ablation_effects(run: Run, photos: Photos, target: Score, concepts: Sequence
     "The change in `target` on each photo when each concept alone is mean-ablated, in the spliced model."
     edits, rows = [Edit.mean(run, concept) for concept in concepts], []
     for pixels in pixel_batches(run.backbone, photos):
-        clean = CleanPass(run, pixels)
+        clean = run.model.clean_pass(pixels)
         values = torch.stack([target(clean.logits(edit)) for edit in progress([None, *edits], desc="Ablating")], 1)
         rows.append((values[:, 1:] - values[:, :1]).cpu())
     return torch.cat(rows)

@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.backbone import Pixels
-from .attribution import Attribution, SplicedGraph, attribute, dot
+from .attribution import Attribution, attribute, dot
 from .graph import Circuit, Edge, Node
 from .intervene import Photos, intervene, pixel_batches
 from .prune import most_influential, prune_edges
@@ -25,7 +25,7 @@ from ..features.run import Run
 from ..hardware import progress
 from ..replacement.edit import Edit
 
-# %% ../../nbs/api/circuits/instance.ipynb #c5
+# %% ../../nbs/api/circuits/instance.ipynb #c22
 class Incoming(NamedTuple):
     "What flows into each of some concepts, and in the last row into the target. `total` is the node's own value."
 
@@ -43,7 +43,8 @@ class Incoming(NamedTuple):
 
 class _Edges:
     def __init__(self, run: Run, pixels: Pixels, concepts: list[Concept]) -> None:
-        self.transcoder, self.graph = run.transcoder, SplicedGraph(run, pixels, frozen=True, held=True)
+        self.transcoder = run.transcoder
+        self.graph = run.model.graph(pixels, frozen=True, held=True)
         self.active = self.graph.embedded.new_zeros(len(concepts), *self.graph.embedded.shape[:2])
         self.decoders = self.active.new_zeros(self.transcoder.layers, len(concepts), self.transcoder.width)
         for place, (layer, index) in enumerate(concepts):

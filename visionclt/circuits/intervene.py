@@ -8,7 +8,6 @@ __all__ = ['Photos', 'pixel_batches', 'intervene', 'intervention']
 # %% ../../nbs/api/circuits/intervene.ipynb #c2
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import torch
 from jaxtyping import Float
@@ -21,8 +20,8 @@ from ..data.loading import batches
 from ..errors import InputError
 from ..features.run import Run
 from ..replacement.edit import Edit
-from ..replacement.passes import CleanPass, Mode
-from ..replacement.steer import Steered
+from ..replacement.model import check_mode
+from ..replacement.passes import Mode
 
 # %% ../../nbs/api/circuits/intervene.ipynb #c5
 Photos = ImageSource | Image.Image | Pixels
@@ -45,22 +44,18 @@ def pixel_batches(backbone: Backbone, photos: Photos, size: int | None = None) -
 def intervene(run: Run, photos: Photos, edit: Edit, mode: Mode = "spliced") -> Float[Tensor, "image classes"]:
     "The logits of `photos` with `edit` applied to the run's concepts."
     edit.check(run.transcoder.layers, run.transcoder.features)
-    inputs = pixel_batches(run.backbone, photos)
-    if mode == "steered":
-        return torch.cat(list(map(Steered(run.backbone, run.transcoder, edit), inputs)))
-    return torch.cat([CleanPass(run, pixels, mode).logits(edit) for pixels in inputs])
+    return torch.cat([run.model.logits(pixels, edit, mode) for pixels in pixel_batches(run.backbone, photos)])
 
 # %% ../../nbs/api/circuits/intervene.ipynb #c11
 @contextmanager
 def intervention(run: Run, edit: Edit, mode: Mode = "spliced") -> Iterator[Backbone]:
     "Apply `edit` to each call `run.backbone(pixels)` until the block ends."
     edit.check(run.transcoder.layers, run.transcoder.features)
-    overrides = vars(run.backbone)
-    outer = overrides.get("forward")
-    overrides["forward"] = partial(intervene, run, edit=outer.keywords["edit"] | edit if outer else edit, mode=mode)
+    check_mode(mode)
+    backbone = run.backbone
+    outer = backbone.edit
+    backbone.edit = (run.transcoder, outer[1] | edit if outer else edit, mode)
     try:
-        yield run.backbone
+        yield backbone
     finally:
-        del overrides["forward"]
-        if outer:
-            overrides["forward"] = outer
+        backbone.edit = outer

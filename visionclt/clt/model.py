@@ -70,10 +70,13 @@ class Transcoder(nn.Module):
         encoder = self.working(layer)[0]
         return F.linear((x - self.centre[layer]).to(encoder.dtype), encoder) + self.encoder_bias[layer]
 
+    def activate(self, layer: int, pre: Float[Tensor, "*token feature"]) -> Float[Tensor, "*token feature"]:
+        "The pre-activations that pass their thresholds."
+        return pre * (pre > self.threshold[layer])
+
     def encode(self, layer: int, x: Float[Tensor, "*token width"]) -> Float[Tensor, "*token feature"]:
         "Activations in fp32 (Eq. 4)."
-        pre = self.preactivate(layer, x)
-        return pre * (pre > self.threshold[layer])
+        return self.activate(layer, self.preactivate(layer, x))
 
     def decode(self, layer: int, z: Float[Tensor, "*token feature"]) -> Float[Tensor, "reach *token width"]:
         "What `z` writes to each layer in reach, in fp32 and without the bias. Only nonzero entries get a gradient."

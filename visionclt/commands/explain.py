@@ -27,7 +27,7 @@ def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Na
     "An instance circuit with each concept's heat map and measured effect. By default it explains the prediction."
     labels = run.labels
     with torch.no_grad():
-        chances = run.backbone(run.backbone.preprocess(image)[None])[0].softmax(0)
+        chances = run.model.logits(run.backbone.preprocess(image)[None])[0].softmax(0)
     target = Target.named(labels, int(chances.argmax()) if classes is None else classes, rival)
     circuit = with_effects(with_heat(instance_circuit(run, image, target, nodes), image), image, target)
     best = chances.topk(min(3, len(labels)))

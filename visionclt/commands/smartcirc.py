@@ -18,10 +18,12 @@ import torch
 from pydantic import ValidationError
 from torch import nn
 
+from ..backbones.load import as_backbone
 from ..circuits.graph import Circuit
 from ..data.images import ImageSource, open_images
 from ..errors import InputError, unknown
-from ..features.run import IMAGES, Run, as_backbone, load_run
+from ..features.config import IMAGES
+from ..features.run import Run, load_run
 from ..files import claim, write_table
 from ..hardware import pick_device
 from ..smartcirc.baselines import METHODS

@@ -15,7 +15,6 @@ from torch import nn
 from ..clt import ranks
 from ..clt.settings import Settings
 from ..data.images import ImageSource
-from ..features.index import load_index
 from ..features.new_run import fit
 from ..features.run import Run, load_run
 
@@ -85,5 +84,5 @@ def train(
     settings = Settings.given(**inherited | {name: value for name, value in given.items() if value is not None})
     run = fit(model, images, out, settings, device, source)
     if ranks.leads():
-        load_index(run)
+        run.complete()
     return run

@@ -22,7 +22,6 @@ from .classes import ClassPhotos, Stage, over_classes, uncached
 from ..features.run import Run
 from ..hardware import progress
 from ..replacement.edit import Edit
-from ..replacement.passes import CleanPass
 
 # %% ../../nbs/api/experiments/faithfulness.ipynb #c5
 Errors = Literal["spliced", "replaced"]
@@ -41,7 +40,7 @@ def score_class_circuits(
     edits = {key: (Edit.keep_only(run, concepts), Edit.mean(run, concepts)) for key, concepts in circuits.items()}
     parts = []
     for pixels in pixel_batches(run.backbone, test):
-        clean = CleanPass(run, pixels, mode)
+        clean = run.model.clean_pass(pixels, mode)
         ends = [clean.logits(), clean.logits(Edit.keep_only(run, []))]
         logits = [[*map(clean.logits, pair), *ends] for pair in edits.values()]
         parts.append(torch.tensor([[target(one).sum().item() for one in row] for row in logits]))

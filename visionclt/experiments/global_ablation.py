@@ -24,7 +24,7 @@ from ..features.codes import encode_images
 from ..features.run import Run
 from ..hardware import progress
 from ..replacement.edit import Edit
-from ..replacement.passes import CleanPass, Mode
+from ..replacement.passes import Mode
 
 # %% ../../nbs/api/experiments/global_ablation.ipynb #c5
 def greedy_concepts(run: Run, train: Images, target: Target, scores: torch.Tensor, count: int) -> list[Concept]:
@@ -60,7 +60,7 @@ def still_right(run: Run, photos: Images, labels: list[int], sets: list[list[Con
     "Whether each photo is classified rightly [set, photo], with each set of concepts mean-ablated."
     edits, predicted = [Edit.mean(run, concepts) for concepts in sets], []
     for pixels in pixel_batches(run.backbone, photos, 8):
-        clean = CleanPass(run, pixels, mode)
+        clean = run.model.clean_pass(pixels, mode)
         predicted.append(torch.stack([clean.logits(edit).argmax(1).cpu() for edit in edits]))
     return torch.cat(predicted, 1) == torch.tensor(labels)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ..audit.concept_evidence import gather, using_head
+from ..audit.concept_evidence import gather
 from ..audit.concept_repair import balanced_head, fit_repair, over_photos
 from ..audit.concept_verdicts import judge, suspects
 from ..audit.parts import split_by
@@ -83,8 +83,7 @@ def plant(
 # %% ../../nbs/api/experiments/planted.ipynb #c7
 def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor, others: Images) -> pd.DataFrame:
     "An audit's evidence, with the column `on_mark`."
-    with using_head(run, head):
-        table, examples = gather(run, photos, Target((0,)), encode_images(run, others))
+    table, examples = gather(run.with_head(head), photos, Target((0,)), encode_images(run, others))
     codes, on = examples.codes, torch.nn.functional.pad(patches, (examples.codes.prefix, 0))
     places = [np.flatnonzero(where.numpy()) for where in (on, patches.any(1, keepdim=True).expand_as(on))]
     if not len(places[0]):
@@ -97,10 +96,9 @@ def repaired_accuracies(run: Run, head: Head, train: Images, counter: Images, pi
     "Accuracy on counter-examples after each kind of repair from the `picked` concepts, and with a new head alone."
     concepts, labels = list(map(Concept.parse, picked)), np.array(train.labels)
     parts = split_by(encode_images(run, train), concepts, labels) if picked else np.zeros(len(train), int)
-    with using_head(run, head):
-        plain, refitted = (
-            fit_repair(run, train, labels, parts, concepts, *how) for how in [(0, False), (extend, True)]
-        )
+    biased = run.with_head(head)
+    plain = fit_repair(biased, train, labels, parts, concepts, 0, False)
+    refitted = fit_repair(biased, train, labels, parts, concepts, extend, True)
 
     def accuracy(logits: torch.Tensor) -> float:
         return (logits.argmax(1) == torch.tensor(counter.labels)).double().mean().item()

@@ -14,7 +14,7 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..backbones.backbone import TextTower
+from ..backbones.origin import TextTower
 
 # %% ../../nbs/api/experiments/splice.ipynb #c4
 def nonnegative_lasso(

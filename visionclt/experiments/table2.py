@@ -17,7 +17,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..audit.concept_evidence import gather, using_head
+from ..audit.concept_evidence import gather
 from ..audit.concept_repair import over_photos, some_of_each
 from ..audit.concept_verdicts import judge, suspects
 from visionclt.audit.parts import (
@@ -28,7 +28,6 @@ from visionclt.audit.parts import (
     split_by,
     symmetric_difference,
 )
-from ..audit.repaired import Repaired
 from ..backbones.heads import Head, fit_probe
 from ..circuits.attribution import top_concepts
 from ..circuits.target import Target
@@ -67,23 +66,19 @@ def sample_statistics(run: Run, head: Head, sample: Split) -> dict[str, Tensor]:
     "Attributions to the one logit, and mean activations, on either background."
     codes = encode_images(run, sample.images)
     pooled = torch.stack([codes.pooled("mean", tokens) for tokens in ("cls", "others")], 1)
-    with using_head(run, head):
-        return {
-            "means": part_means(pooled, sample.y, sample.place),
-            "scores": group_attributions(run, sample.images, sample.y, sample.place, Target((1,), (0,))),
-        }
+    scores = group_attributions(run.with_head(head), sample.images, sample.y, sample.place, Target((1,), (0,)))
+    return {"means": part_means(pooled, sample.y, sample.place), "scores": scores}
 
 
 def steered_embeddings(run: Run, concepts: list[Concept], means: Tensor, photos: Images) -> Tensor:
     "What the head reads when `concepts` are set to `means`."
     edit = Edit.mean(run, concepts, means)
-    return over_photos(run, Repaired.of(run, edit, Head(torch.zeros(1, 1), None, [""])).steered.embedding, photos)
+    return over_photos(run, run.model.steered(edit).embedding, photos)
 
 
 def class_evidence(run: Run, head: Head, photos: Images, label: int) -> pd.DataFrame:
     "The evidence for an audit of one of the head's classes."
-    with using_head(run, head):
-        return gather(run, photos, Target((label,)))[0]
+    return gather(run.with_head(head), photos, Target((label,)))[0]
 
 
 def guessed_places(run: Run, photos: Images, labels: np.ndarray, choices: list[list[str]]) -> Tensor:

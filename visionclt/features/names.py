@@ -14,11 +14,12 @@ import torch
 from filelock import FileLock
 
 from ..clt.concept import NOTATION, Concept, ConceptLike
+from ..clt.storage import reading
 from ..data.labels import imagenet_labels, short_name
 from ..errors import InputError
 from .catalogue import promoted, top_images
 from .index import Index
-from .run import Run, reading
+from .run import Run
 from ..files import atomic
 
 # %% ../../nbs/api/features/names.ipynb #c5
@@ -49,7 +50,7 @@ def give_name(run: Run, concept: ConceptLike, name: str) -> None:
         names = {str(key): text for key, text in sorted((given_names(run) | {concept: name.strip()}).items()) if text}
         partial.write_text(json.dumps({"format_version": 1, "run": run.id, "names": names}, indent=1), encoding="utf-8")
 
-# %% ../../nbs/api/features/names.ipynb #c8
+# %% ../../nbs/api/features/names.ipynb #c9
 _TOP = 6
 _QUALITIES = (
     "red orange yellow green blue purple pink brown black white stripes dots grid text fur sky water grass wood"
@@ -67,7 +68,8 @@ def _nearest_words(run: Run, index: Index, tops: torch.Tensor) -> list[list[str]
 
 def suggested_names(run: Run) -> list[list[str]]:
     "A name for each concept, by layer. A concept that never fires has none."
-    index, head = run.index, run.backbone.head
+    index = run.index
+    head = run.head
     tops = torch.stack([top_images(index, layer, _TOP) for layer in range(run.config.layers)])
     classes = [short_name(index.codes.classes[label]) if label >= 0 else "" for label in index.codes.labels.tolist()]
     words = _nearest_words(run, index, tops) if run.backbone.text else None
@@ -99,8 +101,8 @@ class Name(NamedTuple):
 def concept_names(run: Run) -> dict[Concept, Name]:
     "Every concept's name. The user's replace the suggested ones."
     index = run.index
-    if "suggested" not in vars(index):
-        vars(index)["suggested"] = suggested_names(run)
-    layers = enumerate(vars(index)["suggested"])
+    if run.head not in index.suggested:
+        index.suggested[run.head] = suggested_names(run)
+    layers = enumerate(index.suggested[run.head])
     names = {Concept(layer, n): Name(text, "model-labelled") for layer, texts in layers for n, text in enumerate(texts)}
     return names | {concept: Name(text, "user") for concept, text in given_names(run).items()}

@@ -7,20 +7,26 @@ __all__ = ['footprint', 'open_folder', 'fit']
 
 # %% ../../nbs/api/features/new_run.ipynb #c2
 import json
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 
 import torch
 
 from ..backbones.backbone import Backbone
+from ..backbones.load import ModelSource, as_backbone
+from ..backbones.origin import Origin
 from ..clt import ranks
 from ..clt.buffer import round_tokens
 from ..clt.model import reaches
 from ..clt.settings import Settings
-from ..clt.trainer import Trainer
+from ..clt.storage import digest, save_tensors
+from ..clt.trainer import CHECKPOINT, Trainer
 from ..data.images import Images, ImageSource, open_images
 from ..errors import InputError
-from .run import CONFIG, IMAGES, WEIGHTS, Model, Run, RunConfig, as_backbone, digest, save_tensors
+from .config import CONFIG, IMAGES, WEIGHTS, RunConfig
+from .folder import read_manifest, read_weights
+from .run import Run
 from ..files import atomic, claim
 from ..hardware import pick_device, require_disk, require_memory
 
@@ -52,7 +58,7 @@ def _require_room(backbone: Backbone, settings: Settings, out: Path) -> None:
         raise InputError(f"A batch of {settings.batch} cannot be shared by {ranks.size()} ranks. Use a larger --batch.")
 
 # %% ../../nbs/api/features/new_run.ipynb #c7
-def _differences(held: RunConfig, wanted: RunConfig) -> list[str]:
+def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str]:
     records = {
         "model_fingerprint": "another model",
         "preprocess": "other preprocessing",
@@ -60,6 +66,8 @@ def _differences(held: RunConfig, wanted: RunConfig) -> list[str]:
         "start": "another --from",
     }
     found = [text for name, text in records.items() if getattr(held, name) != getattr(wanted, name)]
+    if not found and not origin.matches(held.model_fingerprint, held.model_behaviour):
+        found.append("another configuration of the model")
     return found + [f"{name} = {value}" for name, value in held.settings if value != getattr(wanted.settings, name)]
 
 
@@ -69,12 +77,41 @@ def _as_begun(settings: Settings, held: Settings) -> Settings:
     return settings.model_copy(update=held.model_dump(include=unset))
 
 
-def open_folder(out: Path, backbone: Backbone, images: Images, settings: Settings, start: str | None) -> RunConfig:
-    "Start the folder's record, or check the one that it has and note where the model and images are now."
+def _find(manifest: dict, source: Images | None) -> Images | None:
+    try:
+        return Images.from_manifest(manifest, source)
+    except InputError:
+        return None
+
+
+def _own_images(out: Path, given: Images) -> Images:
+    "The run's own photos, if they have moved and `given` has them among others. Otherwise `given`."
+    if not (out / CONFIG).exists() or RunConfig.load(out).images_fingerprint == given.fingerprint:
+        return given
+    manifest = read_manifest(out)
+    moved = manifest.get("found_among") == given.fingerprint or _find(manifest, None) is None
+    own = _find(manifest, given) if moved else None
+    if own is None:
+        return given
+    warnings.warn(
+        f"The run {out} keeps the {len(own):,} photos and labels that it began with, found among the {len(given):,} "
+        "given. To train on the photos as they are, choose another --out.",
+        stacklevel=4,
+    )
+    return own
+
+
+def open_folder(
+    out: Path, backbone: Backbone, images: Images, settings: Settings, start: str | None, among: str | None = None
+) -> RunConfig:
+    """Start the folder's record, or check the one that it has and note where the model and images are.
+
+    `among` is the fingerprint of the photos that `images` were picked from."""
     config = RunConfig(
-        model=backbone.name if backbone.reloadable else None,
+        model=backbone.name if backbone.origin.reloadable else None,
         model_revision=backbone.revision,
         model_fingerprint=backbone.fingerprint,
+        model_behaviour=backbone.origin.behaviour,
         preprocess=backbone.preprocess,
         layers=backbone.layers,
         width=backbone.width,
@@ -85,14 +122,15 @@ def open_folder(out: Path, backbone: Backbone, images: Images, settings: Setting
     if (out / CONFIG).exists():
         held = RunConfig.load(out)
         config = config.model_copy(update={"settings": _as_begun(settings, held.settings)})
-        if differences := _differences(held, config):
+        if differences := _differences(held, config, backbone.origin):
             raise InputError(
                 f"{out} holds a different run, with {', '.join(differences)}. "
                 "Repeat the flags that began it, or choose another --out."
             )
-        config = config.model_copy(update={"id": held.id, "seconds": held.seconds})
+        kept = {"id": held.id, "seconds": held.seconds, "model_behaviour": held.model_behaviour}
+        config = config.model_copy(update=kept)
     with atomic(out / IMAGES) as partial:
-        partial.write_text(json.dumps(images.manifest()), encoding="utf-8")
+        partial.write_text(json.dumps(images.manifest() | {"found_among": among}), encoding="utf-8")
     config.save(out)
     return config
 
@@ -105,8 +143,36 @@ def _require_same_shape(start: Run, backbone: Backbone, settings: Settings) -> N
         raise InputError(f"{start.path} is a {held}, so it cannot start a {wanted}. Leave out --from.")
 
 
+def _train(out: Path, backbone: Backbone, images: Images, config: RunConfig, start: Run | None) -> None:
+    trainer = Trainer(backbone, images, config.settings, out)
+    weights = trainer.train(start.transcoder if start else None).state_dict()
+    if ranks.rank() != 0:
+        return
+    if config.id not in (None, digest(weights)):
+        raise InputError(
+            f"The run is damaged: {out / WEIGHTS} is lost, and its checkpoint gives other weights on this machine. "
+            "Restore it, or train again in a new folder."
+        )
+    save_tensors(weights, out / WEIGHTS)
+    if config.id is None:
+        config.model_copy(update={"id": digest(weights), "seconds": trainer.seconds}).save(out)
+
+
+def _needs_training(out: Path, config: RunConfig) -> bool:
+    "True for an unfinished run, and for one whose lost weights the last checkpoint can give again."
+    if config.id is None:
+        return True
+    try:
+        read_weights(out, config.id)
+    except InputError:
+        if (out / CHECKPOINT).exists():
+            return True
+        raise
+    return False
+
+
 def fit(
-    model: Model,
+    model: ModelSource,
     images: ImageSource,
     out: str | Path,
     settings: Settings,
@@ -116,19 +182,24 @@ def fit(
     "Train a transcoder in the folder `out`, or resume it there. Under `torchrun`, every rank calls this."
     out = Path(out).expanduser().absolute()
     with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:
-        backbone, images, first = as_backbone(model, device), open_images(images), ranks.rank() == 0
+        backbone = as_backbone(model, device)
+        given = open_images(images)
+        first = ranks.rank() == 0
         _require_room(backbone, settings, out)
         if start:
             _require_same_shape(start, backbone, settings)
         with claim(out, "run") if first else nullcontext():
+            own = _own_images(out, given)
             if first:
-                open_folder(out, backbone, images, settings, start.id if start else None)
+                open_folder(out, backbone, own, settings, start.id if start else None, given.fingerprint)
             ranks.wait()
-            if (config := RunConfig.load(out)).id is None:
-                trainer = Trainer(backbone, images, config.settings, out)
-                weights = trainer.train(start.transcoder if start else None).state_dict()
-                if first:
-                    save_tensors(weights, out / WEIGHTS)
-                    config.model_copy(update={"id": digest(weights), "seconds": trainer.seconds}).save(out)
+            config = RunConfig.load(out)
+            needed = _needs_training(out, config)
+            ranks.wait()  # every rank has looked before the first one writes
+            if needed:
+                _train(out, backbone, own, config, start)
             ranks.wait()
-    return Run(out, backbone.device, backbone, images)
+    run = Run(out, backbone.device, backbone, own)
+    if not isinstance(model, str | Path | Backbone):
+        run.source = model
+    return run

@@ -7,7 +7,7 @@ __all__ = ['Mode', 'Watcher', 'CleanPass']
 
 # %% ../../nbs/api/replacement/passes.ipynb #c2
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 import torch
 from jaxtyping import Float
@@ -18,12 +18,12 @@ from ..backbones.block import Stream
 from ..backbones.frozen import Frozen, Held
 from ..clt.model import Reconstruction
 from ..clt.sparse import Sparse, add_product
-from ..errors import unknown
-from ..features.run import Run
 from .edit import Edit, token_kinds
-from .steer import Steered
 
-# %% ../../nbs/api/replacement/passes.ipynb #c5
+if TYPE_CHECKING:
+    from visionclt.replacement.model import ReplacementModel
+
+# %% ../../nbs/api/replacement/passes.ipynb #c7
 Mode = Literal["spliced", "replaced", "frozen", "steered"]
 Watcher = Callable[[int, Stream], object]
 
@@ -32,24 +32,25 @@ class CleanPass:
     "One pass over `pixels` without edits, kept so that edited passes can start from it."
 
     @torch.no_grad()
-    def __init__(self, run: Run, pixels: Pixels, mode: Mode = "spliced") -> None:
-        if mode not in get_args(Mode):
-            raise unknown("mode", mode, get_args(Mode))
-        self.backbone, self.transcoder, self.mode = run.backbone, run.transcoder, mode
+    def __init__(self, model: "ReplacementModel", pixels: Pixels, mode: Mode = "spliced") -> None:
+        self.model = model
+        self.backbone = model.backbone
+        self.transcoder = model.transcoder
+        self.mode = mode
         self._held: Frozen = Held() if mode == "frozen" else False
         self._kinds = token_kinds(self.backbone)
         self._streams: list[Stream] = []
         self._outputs: list[Stream] = []
         self._codes: list[Tensor] = []
         self._final = self.backbone.run(self.backbone.embed(pixels), self._recorder(), frozen=self._held)
-        if self.backbone.head is not None:
+        if model.head is not None:
             self.logits()  # a frozen pass must hold the clean scales of the pooling and the head too
         else:
             self.embedding()
 
     def logits(self, edit: Edit | None = None) -> Float[Tensor, "batch classes"]:
         "The logits under `edit`."
-        return self.backbone.logits(self.stream(edit), self._held)
+        return self.model.classify(self.stream(edit), self._held)
 
     def embedding(self, edit: Edit | None = None) -> Float[Tensor, "batch embedding"]:
         "What the head reads under `edit`."
@@ -60,8 +61,7 @@ class CleanPass:
         "The final stream, valid at the read-out tokens. `watch(layer, x)` sees the input of each MLP that is rerun."
         if edit is None or (start := self._first_change(edit)) is None:
             return self._final
-        steered = self.mode == "steered"
-        mlp = Steered(self.backbone, self.transcoder, edit).stand_in() if steered else self._splicer(edit, start)
+        mlp = self.model.steered(edit).stand_in() if self.mode == "steered" else self._splicer(edit, start)
 
         def watched(layer: int, x: Stream, stream: Stream) -> Stream:
             if watch:
@@ -82,20 +82,17 @@ class CleanPass:
         wide[:, tokens] = values
         return wide
 
-    def _encode(self, layer: int, x: Stream) -> Tensor:
-        return self.transcoder.encode(layer, self.backbone.blocks[layer].mlp(x) if self.transcoder.reads_output else x)
-
     def _recorder(self) -> StandIn:
         reconstruction = Reconstruction(self.transcoder)
 
         def record(layer: int, x: Stream, stream: Stream) -> Stream:
             tokens = self._tokens(layer)
             if self.mode == "replaced":
-                z = self._encode(layer, x[:, tokens])
+                z = self.model.encode(layer, x[:, tokens])
                 y = reconstruction.add(layer, self._widened(layer, z))[:, tokens]
             else:
                 y = self.backbone.blocks[layer].mlp(x[:, tokens])
-                z = self.transcoder.encode(layer, y if self.transcoder.reads_output else x[:, tokens])
+                z = self.model.encode(layer, x[:, tokens], y)
             self._streams.append(stream)
             self._outputs.append(y)
             self._codes.append(z)
@@ -112,12 +109,14 @@ class CleanPass:
 
     def _splicer(self, edit: Edit, start: int) -> StandIn:
         # Offsets are the same on all tokens of a kind. They are decoded apart, which keeps the codes sparse.
-        changes, offsets = dict[int, tuple[Sparse, Sparse]](), Reconstruction(self.transcoder)
-        readout, last = self.backbone.readout, self.backbone.layers - 1
+        changes: dict[int, tuple[Sparse, Sparse]] = {}
+        offsets = Reconstruction(self.transcoder)
+        readout = self.backbone.readout
+        last = self.backbone.layers - 1
 
         def splice(layer: int, x: Stream, _stream: Stream) -> Stream:
             tokens, clean = self._tokens(layer), self._codes[layer]
-            z = clean if layer == start or self.mode == "frozen" else self._encode(layer, x[:, tokens])
+            z = clean if layer == start or self.mode == "frozen" else self.model.encode(layer, x[:, tokens])
             change = torch.addcmul(clean, z, edit.gain[layer], value=-1).neg_()
             at_readout = change if layer == last else change[:, readout]
             changes[layer] = Sparse.of(change.flatten(0, 1)), Sparse.of(at_readout.flatten(0, 1))

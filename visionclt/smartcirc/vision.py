@@ -17,7 +17,6 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..backbones.backbone import Backbone
-from ..clt.model import Reconstruction
 from ..data.images import Images
 from ..data.labels import model_labels, select
 from ..data.loading import stratified
@@ -61,15 +60,14 @@ class VisionModel(Network):
                 f"{backbone.name} has no classifier. Train a run on labelled images, which fits one, "
                 "and give that run as the model."
             )
-        self.backbone, self.labels, self.name, self.layers = (
-            backbone,
-            backbone.head.labels,
-            backbone.name,
-            backbone.layers,
-        )
+        self.backbone = backbone
+        self.labels = backbone.head.labels
+        self.name = backbone.name
+        self.layers = backbone.layers
         self.device, self.dtype = backbone.device, backbone.dtype
         head = hashlib.sha256(torch.cat([backbone.head.weight.flatten(), backbone.head.bias]).cpu().numpy().data)
-        self.fingerprint = f"{backbone.fingerprint} {head.hexdigest()} {backbone.preprocess.model_dump_json()}"
+        model = f"{backbone.fingerprint} {backbone.origin.behaviour.key}"
+        self.fingerprint = f"{model} {head.hexdigest()} {backbone.preprocess.model_dump_json()}"
         self._number("neuron", backbone.blocks[0].neurons)
 
     def _number(self, kind: str, count: int) -> None:
@@ -109,31 +107,27 @@ class SplicedModel(VisionModel):
     "A vision transformer's heads and a run's features."
 
     def __init__(self, run: Run) -> None:
-        run.labels  # noqa: B018
         super().__init__(run.backbone)
-        self.run, self.transcoder, self.fingerprint = run, run.transcoder, f"{self.fingerprint} {run.id}"
+        self.run = run
+        self.model = run.model
+        self.fingerprint = f"{self.fingerprint} {run.id}"
         self._number("feature", run.transcoder.features)
 
     @torch.no_grad()
     def _errors(self, batch: Pictures) -> list[Tensor]:
         if not batch.errors:
-            taps, total = self.backbone.taps(batch.pixels), Reconstruction(self.transcoder)
-            for layer, read in enumerate(taps.outputs if self.transcoder.reads_output else taps.inputs):
-                error = taps.outputs[layer] - total.add(layer, self.transcoder.encode(layer, read))
-                batch.errors.append(error.to(self.dtype))
+            self.model.compare(batch.pixels, lambda _seen, _codes, error: batch.errors.append(error.to(self.dtype)))
         return batch.errors
 
     def _mlp(self, layer: int, x: Tensor, pending: dict, batch: Pictures, edit: NodeEdit) -> tuple[Tensor, dict]:
-        transcoder, site = self.transcoder, Site("feature", layer)
-        codes = transcoder.encode(layer, self.backbone.blocks[layer].mlp(x) if transcoder.reads_output else x)
-        edited, total = _edited(edit, site, x, codes, batch), Reconstruction(transcoder)
-        total.pending = dict(pending)
+        site = Site("feature", layer)
+        codes = self.model.encode(layer, x)
+        edited = _edited(edit, site, x, codes, batch)
         if (floor := edit.floor(site)) is not None:
-            slots, decoders = batch.slots.view(codes.shape[:2]), transcoder.working(layer)[1]
-            edited = (edited - floor[..., 0][slots]) * (codes != 0)
-            for target, written in enumerate((floor[..., 0].to(decoders) @ decoders).float(), start=layer):
-                total.pending[target] = total.pending.get(target, 0) + written[slots[0]]
-        return total.add(layer, edited) + self._errors(batch)[layer], total.pending
+            floor = floor[..., 0]
+            edited = (edited - floor[batch.slots.view(codes.shape[:2])]) * (codes != 0)
+        rebuilt, pending = self.model.decode(layer, edited, pending, floor)
+        return rebuilt + self._errors(batch)[layer], pending
 
 # %% ../../nbs/api/smartcirc/vision.ipynb #c8
 def class_task(
