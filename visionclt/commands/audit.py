@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..audit.concept_audit import Audit, audit_photos, photos_of
+from .result_folder import replacing
 from ..data.images import ImageSource, listed_sources
 from ..data.loading import stratified
 from ..errors import InputError
 from ..features.run import Run, load_run
-from ..files import claim, write_table
+from ..files import write_table
 from ..viz.audit import draw_audit
 from ..viz.page import write_page
 from ..viz.theme import save_figure
@@ -51,11 +52,12 @@ def audit_class(
     """
     if not 1 <= limit <= 2000:
         raise InputError(f"An audit reads from 1 to 2,000 photos, not {limit:,}. Change --limit.")
-    run, names = load_run(run, device), [classes] if isinstance(classes, str) else list(classes)
+    run = load_run(run, device)
+    names = [classes] if isinstance(classes, str) else list(classes)
     found = photos_of(run, listed_sources(images), names)
-    with claim(out, "audit") as folder:
+    with replacing(out, "audit") as draft:
         audit = audit_photos(run, found.subset(stratified(found, limit)), names)
-        save_figure(draw_audit(audit, photos), folder / "audit.png", dpi=130)
-        write_table(audit.table.drop(columns=["follows", "tie"]).round(4), folder / "audit.csv")
-        write_page(audit.circuit(), folder, photos)
+        save_figure(draw_audit(audit, photos), draft / "audit.png", dpi=130)
+        write_table(audit.table.drop(columns=["follows", "tie"]).round(4), draft / "audit.csv")
+        write_page(audit.circuit(), draft, photos)
     return audit

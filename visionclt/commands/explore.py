@@ -6,11 +6,10 @@
 __all__ = ['explore']
 
 # %% ../../nbs/api/commands/explore.ipynb #c2
-import shutil
 from pathlib import Path
 
+from .result_folder import replacing
 from ..features.run import Run, load_run
-from ..files import atomic, claim
 from ..viz.site import write_site
 
 # %% ../../nbs/api/commands/explore.ipynb #c4
@@ -29,13 +28,6 @@ def explore(run: str | Path | Run, *, out: str | Path, photos: bool = True, devi
         cpu, cuda or mps. By default, the best one present.
     """
     run = load_run(run, device)
-    with claim(out, "explorer") as folder, atomic(folder / "index.html") as page:
-        with atomic(draft := folder / ".partial-site") as partial:
-            write_site(run, partial, photos)
-        (folder / "index.html").unlink(missing_ok=True)
-        for name in ("data", "photos"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-        for part in list(draft.iterdir()):
-            part.replace(page if part.name == "index.html" else folder / part.name)
-        draft.rmdir()
-    return folder / "index.html"
+    with replacing(out, "explorer") as draft:
+        write_site(run, draft, photos)
+    return Path(out).expanduser() / "index.html"

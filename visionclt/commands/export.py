@@ -6,7 +6,6 @@
 __all__ = ['export_run', 'import_run', 'push_run']
 
 # %% ../../nbs/api/commands/export.ipynb #c2
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -18,15 +17,16 @@ from torch import nn
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
 from ..clt.settings import Settings
+from .result_folder import replacing
 from ..data.images import ImageSource, open_images
 from ..errors import InputError
 from ..exports.documents import to_graphml, to_latex, to_markdown, to_tracer_graph
-from ..exports.hub import stage_run
+from ..exports.hub import upload_run
 from ..exports.tracer import read_weights, write_weights
-from ..features.index import load_index
+from ..features.index import build_index
 from ..features.new_run import open_folder
 from ..features.run import CONFIG, METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
-from ..files import atomic, claim, read_table, write_table
+from ..files import claim, read_table, write_table
 from ..hardware import pick_device
 
 # %% ../../nbs/api/commands/export.ipynb #c4
@@ -72,22 +72,24 @@ def export_run(
         The folder to write to.
     """
     source, stem = _opened(run)
+    folder = Path(out).expanduser()
     if isinstance(source, Run) and format == "circuit-tracer":
         require_global_weights(source)
-        with claim(out, "export") as folder, atomic(folder / "config.yaml") as partial:
-            write_weights(source.transcoder, folder)
+        with replacing(folder, "export") as draft:
+            write_weights(source.transcoder, draft)
             about = {"model_name": source.config.model, "model_kind": "cross_layer_transcoder"}
             hooks = {"feature_input_hook": "mlp.hook_in", "feature_output_hook": "hook_mlp_out"}
-            partial.write_text(yaml.safe_dump(about | hooks), encoding="utf-8")
+            (draft / "config.yaml").write_text(yaml.safe_dump(about | hooks), encoding="utf-8")
         return folder
     if (type(source), format) not in _WRITERS:
         formats = [name for kind, name in _WRITERS if kind is type(source)] or ["circuit-tracer"]
         raise InputError(f"That cannot be written as {format}. Use --format {' or '.join(formats)}.")
     suffix, write = _WRITERS[type(source), format]
     text = write(source)
-    with claim(out, "export") as folder, atomic(folder / f"{stem}{suffix}") as partial:
-        partial.write_text(text, encoding="utf-8")
-    return folder / f"{stem}{suffix}"
+    name = f"{stem}{suffix}"
+    with replacing(folder, "export", result=name) as draft:
+        (draft / name).write_text(text, encoding="utf-8")
+    return folder / name
 
 
 def import_run(
@@ -113,18 +115,23 @@ def import_run(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    transcoder, backbone = read_weights(Path(weights).expanduser()), as_backbone(model, pick_device(device))
+    transcoder = read_weights(Path(weights).expanduser())
+    backbone = as_backbone(model, pick_device(device))
     if (transcoder.layers, transcoder.width) != (backbone.layers, backbone.width):
         raise InputError(f"{transcoder} does not fit {backbone}. Give the model that it was trained for.")
-    photos, tensors = open_images(images), transcoder.state_dict()
+    photos = open_images(images)
+    tensors = transcoder.state_dict()
     settings = Settings.given(recipe="paper", features=transcoder.features, tokens=1)
-    with claim(out, "run") as folder:
-        config = open_folder(folder, backbone, photos, settings, f"imported {digest(tensors)}")
-        write_table(pd.DataFrame(columns=["step", "tokens"]), folder / METRICS)
-        save_tensors(tensors, folder / WEIGHTS)
-        config.model_copy(update={"id": digest(tensors)}).save(folder)
-    load_index(run := load_run(folder, model=backbone, images=photos))
-    return run
+    folder = Path(out).expanduser()
+    # `open_folder` refuses any run but this very one, whose files can be restored one by one.
+    writing = claim if (folder / CONFIG).exists() else replacing
+    with writing(folder, "run") as draft:
+        config = open_folder(draft, backbone, photos, settings, f"imported {digest(tensors)}")
+        write_table(pd.DataFrame(columns=["step", "tokens"]), draft / METRICS)
+        save_tensors(tensors, draft / WEIGHTS)
+        config.model_copy(update={"id": digest(tensors)}).save(draft)
+        build_index(load_run(draft, model=backbone, images=photos))
+    return load_run(folder, model=backbone, images=photos)
 
 
 def push_run(run: str | Path | Run, repository: str, *, public: bool = False) -> str:
@@ -137,19 +144,6 @@ def push_run(run: str | Path | Run, repository: str, *, public: bool = False) ->
     repository
         The repository, as USER/NAME. It is made if it does not exist.
     public
-        Let anyone see it.
+        Let anyone see it. A private repository is made public, with its history.
     """
-    from huggingface_hub import HfApi
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-
-    api, run = HfApi(), load_run(run)
-    with tempfile.TemporaryDirectory() as staged:
-        stage_run(run, Path(staged), repository)
-        try:
-            url = api.create_repo(repository, private=not public, exist_ok=True)
-            if not public and not api.model_info(url.repo_id).private:
-                raise InputError(f"{repository} exists and is public. Add --public, or choose another name.")
-            api.upload_folder(repo_id=url.repo_id, folder_path=staged, commit_message=f"Upload run {run.id}")
-        except (HfHubHTTPError, HFValidationError) as error:
-            raise InputError(f"The Hub refused {repository} ({error}). Check the name and `hf auth login`.") from error
-    return str(url)
+    return upload_run(load_run(run), repository, public)

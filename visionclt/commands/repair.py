@@ -16,6 +16,7 @@ from ..audit.concept_repair import fit_repair, over_photos, parts_table, repair_
 from ..audit.parts import split_by
 from ..audit.repaired import Repaired
 from ..clt.concept import Concept, parse_concepts
+from .result_folder import replacing
 from ..data.images import Images, ImageSource, open_images, some
 from ..data.labels import model_labels, short_name
 from ..data.loading import stratified
@@ -23,11 +24,12 @@ from ..errors import InputError
 from ..features.codes import encode_images
 from ..features.names import given_names
 from ..features.run import Run, load_run
-from ..files import claim, write_table
+from ..files import write_table
 
 # %% ../../nbs/api/commands/repair.ipynb #c4
 def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
-    names, texts = given_names(run), [remove] if isinstance(remove, str) else remove
+    names = given_names(run)
+    texts = [remove] if isinstance(remove, str) else remove
     found = [[str(concept) for concept, name in names.items() if name == text] or [text] for text in texts]
     if not found:
         raise InputError("There is nothing to remove. Give --remove a concept from the audit, such as L7/123.")
@@ -41,21 +43,24 @@ def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) ->
         warnings.warn(f"The model has no class {some(sorted(strangers))}, so those photos are left out.", stacklevel=3)
     # A copy of a photo must not land on both sides of the split.
     known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
-    if len(set(labels[known])) < 1 + refit or len(known) < 4:
+    if len(known) < 4 or (refit and len(set(labels[known])) < 2):
+        variety = ", of two classes or more" if refit else ""
         raise InputError(
-            f"A repair needs four labelled photos or more{', of two classes or more' * refit}. "
+            f"A repair needs four labelled photos or more{variety}. "
             f"Give folders that are named after the model's classes: {some(list(map(short_name, names)))}."
         )
     chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]
     return photos.subset(chosen), labels[chosen]
 
 
-def _cautions(names: list[str], labels: np.ndarray, parts: np.ndarray) -> str:
+def _cautions(names: list[str], labels: np.ndarray, parts: np.ndarray) -> list[str]:
     "What a new head cannot do."
-    lopsided = [names[label] for label in np.unique(labels) if len(set(parts[labels == label])) < 2]
-    text = f" The photos of {some(lopsided)} all fall in one part, so they could not be balanced." * bool(lopsided)
-    lost = len(names) - len(set(labels))
-    return text + f" The new head never predicts the {lost} other classes, which flatters it here." * bool(lost)
+    cautions = []
+    if lopsided := [names[label] for label in np.unique(labels) if len(set(parts[labels == label])) < 2]:
+        cautions.append(f"The photos of {some(lopsided)} all fall in one part, so they could not be balanced.")
+    if lost := len(names) - len(set(labels)):
+        cautions.append(f"The new head never predicts the {lost} other classes, which flatters it here.")
+    return cautions
 
 
 def repair(
@@ -96,10 +101,12 @@ def repair(
     if min(extend, limit, seed) < 0:
         raise InputError("--extend, --limit and --seed cannot be negative.")
     run = load_run(run, device)
-    concepts, names = _concepts(run, remove), run.labels
-    photos, labels = _labelled(images, names, limit, refit)
-    with claim(out, "repair") as folder:
-        codes, learns = encode_images(run, photos), refit or extend > 0
+    concepts = _concepts(run, remove)
+    photos, labels = _labelled(images, run.labels, limit, refit)
+    names = list(map(short_name, run.labels))
+    learns = refit or extend > 0
+    with replacing(out, "repair") as draft:
+        codes = encode_images(run, photos)
         parts = split_by(codes, concepts, labels)
         held = some_of_each(2 * labels + parts, lambda size: (size + 1) // 3 if learns else size, seed)
         if not len(held):
@@ -107,17 +114,17 @@ def repair(
         rest = np.setdiff1d(np.arange(len(photos)), held)
         model = fit_repair(run, photos.subset(rest), labels[rest], parts[rest], concepts, extend, refit, seed)
         assert run.head is not None
-        head, steered = run.head, over_photos(run, model.steered.embedding, photos.subset(held))
-        logits = {"before": head(codes.embeddings[held]), "after": model.head(steered)}
-        logits |= {"removal_alone": head(steered)} if refit else {}
-        names = list(map(short_name, names))
+        steered = over_photos(run, model.steered.embedding, photos.subset(held))
+        logits = {"before": run.head(codes.embeddings[held]), "after": model.head(steered)}
+        notes = ["They were held out of the repair." if learns else "Nothing was fitted on them."]
+        if refit:
+            logits["removal_alone"] = run.head(steered)
+            notes += _cautions(names, labels[rest], parts[rest])
+        if (Path(out).expanduser() / "parts.csv").exists():
+            notes.append("It replaces the repair that this folder held.")
         model.parts = parts_table(names, labels[held], parts[held], **logits)
-        note = " They were held out of the repair." if learns else " Nothing was fitted on them."
-        note += _cautions(names, labels[rest], parts[rest]) if refit else ""
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
-        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {repair_summary(model.parts)}{note}"
-        if (folder / "parts.csv").exists():
-            model.summary += " It replaces the repair that this folder held."
-        model.save(folder)
-        write_table(model.parts, folder / "parts.csv")
+        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {repair_summary(model.parts)} {' '.join(notes)}"
+        model.save(draft)
+        write_table(model.parts, draft / "parts.csv")
     return model

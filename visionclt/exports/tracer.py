@@ -18,9 +18,7 @@ from ..features.run import save_tensors
 
 # %% ../../nbs/api/exports/tracer.ipynb #c4
 def write_weights(transcoder: Transcoder, folder: Path) -> None:
-    "Write a CLT. Its input's centre is folded into the encoder's bias."
-    for old in folder.glob("W_*.safetensors"):  # the reader counts the files to find the layers
-        old.unlink()
+    "Write a CLT into an empty folder. Its input's centre is folded into the encoder's bias."
     for layer, decoders in enumerate(transcoder.decoders):
         encoder = transcoder.encoder[layer]
         tensors = {"W_enc": encoder, "b_enc": transcoder.encoder_bias[layer] - encoder @ transcoder.centre[layer]}
@@ -32,7 +30,7 @@ def write_weights(transcoder: Transcoder, folder: Path) -> None:
 
 def read_weights(folder: Path) -> Transcoder:
     "The CLT in a folder. One without thresholds is a ReLU."
-    layers = len(list(folder.glob("W_enc_*.safetensors")))
+    layers = sum(path.stem.removeprefix("W_enc_").isdigit() for path in folder.glob("W_enc_*.safetensors"))
     try:
         features, width = load_file(folder / "W_enc_0.safetensors")["W_enc_0"].shape
         transcoder = Transcoder(layers, width, features)
