@@ -29,15 +29,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
-        start = int(self.headers["Range"][6:-1]) if server.ranges else 0
-        server.starts.append(start)
+        server.requests += 1
         step = server.plan.pop(0) if server.plan else None
-        if step in (404, 503) or start >= len(server.content):
-            return self.send_error(step or 416)
-        self.send_response(206 if server.ranges else 200)
-        self.send_header("Content-Length", str(len(server.content) - start))
+        if step in (404, 503):
+            return self.send_error(step)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(server.content)))
         self.end_headers()
-        self.wfile.write(server.content[start:][:step])
+        self.wfile.write(server.content[:step])
 
     def log_message(self, *arguments):
         pass
@@ -47,7 +46,9 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.content, server.ranges, server.plan, server.starts = archive(), True, [], []
+        server.content = archive()
+        server.plan = []
+        server.requests = 0
         server.url = f"http://127.0.0.1:{server.server_port}/set.tgz"
         server.archive = Archive(server.url, hashlib.md5(server.content).hexdigest())
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -55,18 +56,14 @@ def server(monkeypatch):
         server.shutdown()
 
 
-def test_an_interrupted_download_resumes(server, tmp_path):
-    server.plan = [2**17, 2**17, 503]
-    with pytest.raises(InputError, match="HTTP 503.*resume"):
+@pytest.mark.parametrize("step, cause", [(2**17, "ChunkedEncodingError"), (503, "HTTP 503")])
+def test_a_failed_download_leaves_nothing_and_can_be_repeated(server, tmp_path, step, cause):
+    server.plan = [step]
+    with pytest.raises(InputError, match=f"{cause}.*Run again"):
         fetch(server.archive, tmp_path / "set")
     assert not (tmp_path / "set").exists()
     assert (fetch(server.archive, tmp_path / "set") / "train/a.jpg").read_bytes() == PHOTO
-    assert server.starts == [0, 2**17, 2**18, 2**18]
-
-
-def test_a_server_without_ranges_starts_again(server, tmp_path):
-    server.ranges, server.plan = False, [2**17]
-    assert (fetch(server.archive, tmp_path / "set") / "train/a.jpg").read_bytes() == PHOTO
+    assert not list(tmp_path.rglob("*.tgz"))
 
 
 def test_a_stop_while_unpacking_keeps_the_download(server, tmp_path, monkeypatch):
@@ -77,7 +74,7 @@ def test_a_stop_while_unpacking_keeps_the_download(server, tmp_path, monkeypatch
         patch.setattr(downloads.shutil, "copyfileobj", stop)
         fetch(server.archive, tmp_path / "set")
     assert (fetch(server.archive, tmp_path / "set") / "train/a.jpg").read_bytes() == PHOTO
-    assert server.starts == [0, len(server.content)]
+    assert server.requests == 1
 
 
 @pytest.mark.parametrize("published, message", [(True, "MD5"), (False, "CRC")])
@@ -100,5 +97,5 @@ def test_nothing_is_unpacked_outside_the_folder(server, tmp_path, entry):
 
 def test_laptop_data_is_fetched_once(server, tmp_path, monkeypatch):
     monkeypatch.setattr(downloads, "ARCHIVES", dict.fromkeys(downloads.ARCHIVES, server.archive))
-    assert laptop_data(tmp_path) == laptop_data(tmp_path) and len(server.starts) == 2
+    assert laptop_data(tmp_path) == laptop_data(tmp_path) and server.requests == 2
     assert (tmp_path / "imagenet/train/a.jpg").exists() and (tmp_path / "waterbirds").is_dir()

@@ -4,14 +4,14 @@ import base64
 import hashlib
 import json
 import os
-import subprocess
-import sys
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import close_session, constants, hf_api
 
-from visionclt import load_run
+from visionclt import explain, load_run, name_concept, push_run
 
 COMMIT = "c0ffee" + "0" * 34
 
@@ -31,22 +31,37 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def do_POST(self):
-        body, hub = self.rfile.read(int(self.headers["Content-Length"])), self.server
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        hub = self.server
+        if hub.hangs_up_on and hub.hangs_up_on in self.path:
+            return None
         url = f"http://{self.headers['Host']}/me/run"
         if self.path.endswith("/repos/create"):
-            asked = json.loads(body)
-            hub.private = bool(asked.get("private")) or asked.get("visibility") == "private"
+            if hub.private is not None:
+                return self.reply({"url": url, "error": "It exists."}, 409)
+            hub.private = is_private(body)
             return self.reply({"url": url})
         if "/preupload/" in self.path:
             files = json.loads(body)["files"]
             return self.reply({"files": [file | {"uploadMode": "regular", "shouldIgnore": False} for file in files]})
         if "/commit/" in self.path:
-            files = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            hub.files |= {file["path"]: base64.b64decode(file["content"]) for file in files}
+            for line in map(json.loads, body.splitlines()):
+                if line["key"] == "file":
+                    hub.files[line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+                if line["key"] == "deletedFile":
+                    del hub.files[line["value"]["path"]]
         self.reply({"commitUrl": f"{url}/commit/{COMMIT}", "commitOid": COMMIT})
 
+    def do_PUT(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.server.locked:
+            return self.reply({"error": "Not allowed."}, 403)
+        self.server.private = is_private(body)
+        self.reply({})
+
     def do_GET(self):
-        path, hub = self.path.partition("?")[0], self.server
+        path = self.path.partition("?")[0]
+        hub = self.server
         if "/resolve/" in path:
             return self.reply(hub.files[path.rpartition("/")[2]])
         if "/tree/" in path:
@@ -61,29 +76,73 @@ def digest(content):
     return hashlib.sha1(content).hexdigest()
 
 
+def is_private(body):
+    asked = json.loads(body)
+    return bool(asked.get("private")) or asked.get("visibility") == "private"
+
+
 @pytest.fixture
-def hub():
+def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.files, server.private = {}, None
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        vars(server).update(files={}, private=None, locked=False, hangs_up_on=None)
+        address = f"http://127.0.0.1:{server.server_port}"
+        # The library reads its environment once, on import.
+        settings = {"ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path / "hf")}
+        settings["HUGGINGFACE_CO_URL_TEMPLATE"] = address + "/{repo_id}/resolve/{revision}/{filename}"
+        for name, value in (settings | {"HF_HUB_DISABLE_XET": True, "HF_HUB_OFFLINE": False}).items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr(hf_api.api, "endpoint", address)
+        monkeypatch.setenv("HF_TOKEN", "test")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.chdir(tmp_path)
+        close_session()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+        close_session()
 
 
-SCRIPT = """
-import sys, visionclt
-visionclt.push_run(sys.argv[1], "me/run")
-run = visionclt.load_run("me/run", model=sys.argv[2])
-print(run.id, visionclt.explain(run, sys.argv[3], out="out").title)
-"""
-
-
-def test_a_run_goes_up_privately_without_photos_and_comes_back(hub, tiny, tmp_path):
-    # The library reads its address once, on import.
-    env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path / "hf"), "HF_TOKEN": "test"}
-    env |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0", "NO_PROXY": "127.0.0.1"}
-    line = [sys.executable, "-c", SCRIPT, tiny / "clt", tiny / "model", tiny / "images" / "red" / "000.png"]
-    done = subprocess.run(line, env=os.environ | env, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert done.stdout.strip() == f"{load_run(tiny / 'clt').id} Instance circuit for red", done.stderr
+def test_a_run_goes_up_privately_without_photos_and_comes_back(hub, tiny):
+    push_run(tiny / "clt", "me/run")
+    run = load_run("me/run", model=tiny / "model")
+    assert run.id == load_run(tiny / "clt").id
+    with pytest.warns(match="top images are left out"):
+        assert explain(run, tiny / "images/red/000.png", out="out").title == "Instance circuit for red"
     assert hub.private and b'load_run("me/run"' in hub.files["README.md"]
     assert not any(mark in content for content in hub.files.values() for mark in (b".png", os.fsencode(tiny)))
+
+
+def test_a_second_push_leaves_nothing_of_the_first(hub, tiny, tmp_path):
+    push_run(tiny / "clt", "me/run")
+    alone = set(hub.files)
+    name_concept(named := shutil.copytree(tiny / "clt", tmp_path / "named"), "L0/1", "mine")
+    push_run(named, "me/run")
+    assert set(hub.files) == alone | {"names.json"}
+    hub.files |= {"head.safetensors": b"the first run's", "LICENSE": b"mine", "notes.safetensors": b"mine"}
+    push_run(tiny / "clt", "me/run")
+    assert set(hub.files) == alone | {"LICENSE", "notes.safetensors"}
+
+
+def test_another_models_repository_is_left_alone(hub, tiny, refused):
+    hub.private = True
+    hub.files = {"config.json": b"mine"}
+    assert "config.json would be lost" in refused("push", tiny / "clt", "me/run")
+    assert hub.files == {"config.json": b"mine"}
+
+
+def test_public_means_public(hub, tiny, cli):
+    push = "push", tiny / "clt", "me/run"
+    assert cli(*push).status == 0 and hub.private
+    hub.locked = True
+    status, _, stderr = cli(*push, "--public")
+    assert status == 2 and "still private" in stderr and hub.private
+    hub.locked = False
+    assert cli(*push, "--public").status == 0 and hub.private is False
+    assert "exists and is public" in cli(*push).stderr
+
+
+@pytest.mark.parametrize("step", ["/repos/create", "/commit/"])
+def test_a_network_failure_is_one_line(hub, tiny, refused, step):
+    hub.hangs_up_on = step
+    assert "Check the network" in refused("push", tiny / "clt", "me/run")
+    assert not hub.files

@@ -182,15 +182,20 @@ def test_a_run_inside_the_folder_is_left_alone(tmp_path):
 
 def commands(tiny):
     "For each command, the arguments of two different results."
-    run, images = tiny / "clt", ["--images", tiny / "images"]
+    run = tiny / "clt"
+    images = ["--images", tiny / "images"]
+    search = ["smartcirc", "--model", tiny / "model", "--task", tiny / "images", "--class", "red", "--method", "random"]
     return {
+        "explain": [["explain", run, tiny / "images" / name / "000.png", "--nodes", 2] for name in ("red", "blue")],
+        "circuit": [["circuit", run, *images, "--seeds", 1, "--class", name] for name in ("red", "blue")],
+        "smartcirc": [[*search, "--size", size] for size in (2, 3)],
         "audit": [["audit", run, *images, "--limit", 4, "--class", name] for name in ("red", "blue")],
         "repair": [["repair", run, *images, "--remove", concept] for concept in ("L0/1", "L1/2")],
         "explore": [["explore", run], ["explore", run, "--no-photos"]],
     }
 
 
-@pytest.mark.parametrize("command", ["audit", "repair", "explore"])
+@pytest.mark.parametrize("command", ["explain", "circuit", "smartcirc", "audit", "repair", "explore"])
 def test_each_command_replaces_its_own_files_whole(cli, tiny, tmp_path, command):
     first, second = commands(tiny)[command]
     assert cli(*first, "--out", out := tmp_path / "out").status == 0

@@ -43,15 +43,18 @@ _SEVERAL = {"classes", "changes", "images", "remove", "rival", "trained"}
 
 
 def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
-    kind, options = parameter.annotation, dict[str, Any](name=_RENAMED.get(parameter.name))
+    kind = parameter.annotation
+    options = dict[str, Any](name=_RENAMED.get(parameter.name))
     if parameter.name in _SEVERAL:
-        kind, options = list[str], options | {"consume_multiple": True, "negative": "", "json_list": False}
+        kind = list[str]
+        options = options | {"consume_multiple": True, "negative": "", "json_list": False}
     elif str in get_args(kind) or Path in get_args(kind):
         kind = str
     if parameter.default is False:
         options["negative"] = ""
     if parameter.default in (None, ()):
-        kind, parameter = kind | None, parameter.replace(default=None)
+        kind = kind | None
+        parameter = parameter.replace(default=None)
     positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
     place = parameter.POSITIONAL_ONLY if positional else parameter.kind
     return parameter.replace(annotation=Annotated[kind, Parameter(**options)], kind=place)
@@ -74,7 +77,8 @@ def _command(name: str) -> Callable[..., int]:
         print(json.dumps(result) if as_json else report(result, kwargs.get("out") if name != "reproduce" else None))
         return int(failed(result))
 
-    vars(command)["__signature__"], command.__doc__ = inspect.Signature(flags), function.__doc__
+    vars(command)["__signature__"] = inspect.Signature(flags)
+    command.__doc__ = function.__doc__
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return command
 

@@ -46,11 +46,13 @@ def _agrees_with_cpu(device: str) -> bool:
 def _devices() -> list[str]:
     "The usable devices, best first."
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    mps = torch.backends.mps.is_available()
-    if mps and not _agrees_with_cpu("mps"):
+    if gpus:
+        return ["cuda", *gpus, "cpu"]
+    if torch.backends.mps.is_available():
+        if _agrees_with_cpu("mps"):
+            return ["mps", "cpu"]
         warnings.warn("MPS gave other results than the CPU in a quick check, so it is not used.", stacklevel=2)
-        mps = False
-    return ["cuda"] * bool(gpus) + gpus + ["mps"] * mps + ["cpu"]
+    return ["cpu"]
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
@@ -75,7 +77,8 @@ def compute_dtype(device: str | torch.device) -> torch.dtype:
 @cache
 def gflops_per_core() -> float:
     "The CPU's measured rate in a bfloat16 matrix product, which puts a wall time in context."
-    size, times = 768, list[float]()
+    size = 768
+    times = list[float]()
     matrix = torch.full((size, size), 0.5, dtype=torch.bfloat16)
     while len(times) < 2 or sum(times) < 0.2:
         start = time.perf_counter()
@@ -142,6 +145,8 @@ def progress(iterable: Iterable | None = None, **options: Any) -> tqdm:
 def keep_freed_memory() -> None:
     "Let glibc reuse up to 512 MiB of freed blocks. Other C libraries are left alone."
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        trim_threshold = -1
+        mmap_threshold = -3
+        libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**29)
         libc.mallopt(mmap_threshold, 2**25)

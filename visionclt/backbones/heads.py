@@ -7,6 +7,7 @@ __all__ = ['Head', 'fit_probe', 'zero_shot']
 
 # %% ../../nbs/api/backbones/heads.ipynb #c2
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +45,8 @@ class Head(nn.Module):
             raise InputError(f"The head has {len(weight)} classes, but there are {len(labels)} labels. Give one each.")
         self.weight = constant(weight)
         self.bias = constant(weight.new_zeros(len(weight)) if bias is None else bias)
-        self.labels, self.unit_length = list(labels), unit_length
+        self.labels = list(labels)
+        self.unit_length = unit_length
 
     def forward(self, embedding: Float[Tensor, "*batch embedding"], frozen: Frozen = False) -> Tensor:
         x = embedding.to(self.weight)
@@ -70,7 +72,8 @@ class Head(nn.Module):
                 about = json.loads((file.metadata() or {})["head"])
                 if about["format_version"] > _FORMAT_VERSION:
                     raise InputError(f"{path} is in a newer format. Upgrade visionclt to read it.")
-                weight, bias = (file.get_tensor(name).clone() for name in ("weight", "bias"))
+                weight = file.get_tensor("weight").clone()
+                bias = file.get_tensor("bias").clone()
                 return cls(weight, bias, about["labels"], about["unit_length"])
         except (OSError, SafetensorError, KeyError, json.JSONDecodeError) as error:
             raise InputError(f"{path} is damaged or is not a head ({error}). Restore it, or fit it again.") from error
@@ -88,45 +91,32 @@ def fit_probe(
     weights: Sequence[float] | Tensor | None = None,
 ) -> Head:
     "A linear probe. `labels` index `names`, with -1 for no label, and `weights` weigh the images."
+    from sklearn.linear_model import LogisticRegression
+
     labels = torch.as_tensor(labels).cpu()
     known = labels >= 0
-    x = embeddings.detach().cpu().float()[known]
-    present, targets = labels[known].long().unique(return_inverse=True)
+    present = labels[known].long().unique()
     if len(present) < 2:
         raise InputError("A probe needs labelled images of two classes or more. Put each class in its own folder.")
-    shares = torch.ones(len(x)) if weights is None else torch.as_tensor(weights).cpu().float()[known]
-    mean, std = x.mean(0), x.std(0, correction=0)
+    x = embeddings.detach().cpu().float()[known]
+    shares = None if weights is None else torch.as_tensor(weights).cpu().float()[known].numpy()
+    mean = x.mean(0)
+    std = x.std(0, correction=0)
     std = std.where(std > 1e-6 * mean.abs(), 1)
-    penalty = (2 if len(present) == 2 else 1) / C
-    slope, intercept = _logistic_regression((x - mean) / std, targets, shares, penalty)
-    weight, bias = torch.zeros(len(names), x.shape[1]), torch.full((len(names),), _ABSENT_LOGIT)
-    weight[present], bias[present] = slope / std, intercept - (slope / std) @ mean
+    regression = LogisticRegression(C=C, tol=1e-5, max_iter=1000)  # the default `tol` stops early with many classes
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # a photo or two of each is fine here
+        regression.fit(((x - mean) / std).numpy(), labels[known].numpy(), shares)
+    slope = torch.from_numpy(regression.coef_).float() / std
+    intercept = torch.from_numpy(regression.intercept_).float() - slope @ mean
+    if len(present) == 2:
+        slope = torch.cat([-slope, slope]) / 2
+        intercept = torch.cat([-intercept, intercept]) / 2
+    weight = torch.zeros(len(names), x.shape[1])
+    weight[present] = slope
+    bias = torch.full((len(names),), _ABSENT_LOGIT)
+    bias[present] = intercept
     return Head(weight, bias, names).to(embeddings.device)
-
-
-@torch.enable_grad()
-def _logistic_regression(x: Tensor, targets: Tensor, shares: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-    "The minimum of Σ shares·cross-entropy + penalty·‖slope‖²/2."
-    classes, total = int(targets.max()) + 1, shares.sum()
-    # In the covariance's eigenbasis, with each axis scaled by its curvature, L-BFGS needs far fewer steps.
-    variances, axes = torch.linalg.eigh(x.T @ (x * shares[:, None]) / total)
-    scales = (variances.clamp(min=0) / classes + penalty / total).rsqrt()
-    x = x @ axes * scales
-    slope = torch.zeros(classes, x.shape[1], requires_grad=True)
-    intercept = torch.zeros(classes, requires_grad=True)
-    optimiser = torch.optim.LBFGS(
-        [slope, intercept], max_iter=150, history_size=10, tolerance_change=1e-8, line_search_fn="strong_wolfe"
-    )
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        errors = F.cross_entropy(F.linear(x, slope, intercept * classes**0.5), targets, reduction="none")
-        value = (errors @ shares + penalty / 2 * (slope * scales).square().sum()) / total
-        value.backward()
-        return value.detach()
-
-    optimiser.step(loss)
-    return (slope.detach() * scales) @ axes.T, intercept.detach() * classes**0.5
 
 # %% ../../nbs/api/backbones/heads.ipynb #c10
 def zero_shot(backbone: "Backbone", names: Sequence[str], templates: Sequence[str] = ("a photo of a {}.",)) -> Head:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ..circuits.class_subgraph import class_subgraph
 from ..circuits.graph import Circuit
+from .result_folder import replacing
 from ..data.annotations import class_images
 from ..data.images import ImageSource
 from ..features.run import Run, load_run
-from ..files import claim
 from ..viz.page import publish
 
 # %% ../../nbs/api/commands/circuit.ipynb #c4
@@ -50,8 +50,9 @@ def class_circuit(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    run, names = load_run(run, device), [classes] if isinstance(classes, str) else list(classes)
+    run = load_run(run, device)
+    names = [classes] if isinstance(classes, str) else list(classes)
     head = run.head
     chosen = class_images(images, names, head.labels if head else None)
-    with claim(out, "circuit") as folder:
-        return publish(class_subgraph(run, chosen, names, seeds, branching), folder, photos)
+    with replacing(out, "circuit") as draft:
+        return publish(class_subgraph(run, chosen, names, seeds, branching), draft, photos)

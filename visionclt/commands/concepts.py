@@ -28,7 +28,8 @@ def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.T
     if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
         raise InputError("A region is LEFT TOP RIGHT BOTTOM, in shares from 0 to 1 of the image as the model sees it.")
     codes = encode_images(run, open_images([(image, -1)]))
-    (height, width), rows, columns = codes.grid, *torch.cartesian_prod(*map(torch.arange, codes.grid)).T
+    height, width = codes.grid
+    rows, columns = torch.cartesian_prod(*map(torch.arange, codes.grid)).T
     inside = (
         (rows + 1 > top * height) & (rows < bottom * height) & (columns + 1 > left * width) & (columns < right * width)
     )
@@ -37,7 +38,8 @@ def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.T
 
 
 def _of_class(run: Run, classes: str | Sequence[str]) -> torch.Tensor:
-    index, head = run.index, run.head
+    index = run.index
+    head = run.head
     if not index.codes.classes:
         raise InputError("The run's photos have no classes. Use --text, or --image with a photo of the class.")
     own = {photo.digest for photo in select(index.images, classes, head.labels if head else None).photos}
@@ -78,7 +80,8 @@ def find_concepts(
             "Give --class or --image to rank concepts, or --text to filter them. --count must be positive."
         )
     run = load_run(run, device)
-    index, names = run.index, concept_names(run)
+    index = run.index
+    names = concept_names(run)
     scores = index.frequency + 1e-9
     if classes or image is not None:
         there = _of_class(run, classes or ()) if image is None else _in_region(run, one_image(image), region)

@@ -50,7 +50,8 @@ def evaluate(run: str | Path | Run, *, images: ImageSource, device: str | None =
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    run, images = load_run(run, device), open_images(images)
+    run = load_run(run, device)
+    images = open_images(images)
     result = transcoder_metrics(run.backbone, run.transcoder, images)
     _warn_of_chance(run, images, result)
     return result

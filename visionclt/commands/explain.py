@@ -16,10 +16,10 @@ from ..circuits.annotate import with_effects, with_heat
 from ..circuits.graph import Circuit
 from ..circuits.instance import check_circuit_settings, instance_circuit
 from ..circuits.target import Names, Target
+from .result_folder import replacing
 from ..data.images import one_image
 from ..data.labels import short_name
 from ..features.run import Run, load_run
-from ..files import claim
 from ..viz.page import publish
 
 # %% ../../nbs/api/commands/explain.ipynb #c4
@@ -31,7 +31,7 @@ def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Na
     target = Target.named(labels, int(chances.argmax()) if classes is None else classes, rival)
     circuit = with_effects(with_heat(instance_circuit(run, image, target, nodes), image), image, target)
     best = chances.topk(min(3, len(labels)))
-    said = [[short_name(labels[label]), round(p, 3)] for p, label in zip(*(t.tolist() for t in best), strict=True)]
+    said = [[short_name(labels[label]), round(chances[label].item(), 3)] for label in best.indices.tolist()]
     circuit.details |= {
         "edges": "attribution",
         "logit_edges": "attribution to the logit",
@@ -74,7 +74,8 @@ def explain(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    run, image = load_run(run, device), one_image(image)
+    run = load_run(run, device)
+    image = one_image(image)
     check_circuit_settings(run, nodes)
-    with claim(out, "circuit") as folder:
-        return publish(explain_image(run, image, classes, rival, nodes), folder, photos, max_nodes=26)
+    with replacing(out, "circuit") as draft:
+        return publish(explain_image(run, image, classes, rival, nodes), draft, photos, max_nodes=26)

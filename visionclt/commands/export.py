@@ -14,18 +14,21 @@ import pandas as pd
 import yaml
 from torch import nn
 
+from ..backbones.load import as_backbone
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
 from ..clt.settings import Settings
+from ..clt.storage import digest, save_tensors
+from ..clt.trainer import METRICS
 from .result_folder import replacing
 from ..data.images import ImageSource, open_images
 from ..errors import InputError
 from ..exports.documents import to_graphml, to_latex, to_markdown, to_tracer_graph
 from ..exports.hub import upload_run
 from ..exports.tracer import read_weights, write_weights
-from ..features.index import build_index
+from ..features.config import CONFIG, WEIGHTS
 from ..features.new_run import open_folder
-from ..features.run import CONFIG, METRICS, WEIGHTS, Run, as_backbone, digest, load_run, save_tensors
+from ..features.run import Run, load_run
 from ..files import claim, read_table, write_table
 from ..hardware import pick_device
 
@@ -130,7 +133,7 @@ def import_run(
         write_table(pd.DataFrame(columns=["step", "tokens"]), draft / METRICS)
         save_tensors(tensors, draft / WEIGHTS)
         config.model_copy(update={"id": digest(tensors)}).save(draft)
-        build_index(load_run(draft, model=backbone, images=photos))
+        load_run(draft, model=backbone, images=photos).complete()
     return load_run(folder, model=backbone, images=photos)
 
 

@@ -18,13 +18,12 @@ def _figures(result: dict[str, Any]) -> str:
 
 
 def _stages(stages: pd.DataFrame) -> str:
-    lines = [
-        f"{row.stage}: about {row.minutes:g} min, {row.memory_gib:g} GiB of memory, {row.disk_gib:g} GiB of disk\n"
-        f"    models: {row.models or 'none'}\n    data: {row.data or 'none'}"
-        + f"\n    missing: {row.missing}"
-        * bool(row.missing)
-        for row in stages.itertuples()
-    ]
+    lines = []
+    for row in stages.itertuples():
+        needs = f"about {row.minutes:g} min, {row.memory_gib:g} GiB of memory, {row.disk_gib:g} GiB of disk"
+        lines += [f"{row.stage}: {needs}", f"    models: {row.models or 'none'}", f"    data: {row.data or 'none'}"]
+        if row.missing:
+            lines.append(f"    missing: {row.missing}")
     totals = f"{stages.minutes.sum() / 60:.1f} hours and {stages.disk_gib.sum():.0f} GiB of disk"
     return "\n".join([*lines, f"In all, about {totals}, with nothing cached. These are estimates."])
 

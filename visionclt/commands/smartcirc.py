@@ -20,11 +20,12 @@ from torch import nn
 
 from ..backbones.load import as_backbone
 from ..circuits.graph import Circuit
+from .result_folder import replacing
 from ..data.images import ImageSource, open_images
 from ..errors import InputError, unknown
 from ..features.config import IMAGES
 from ..features.run import Run, load_run
-from ..files import claim, write_table
+from ..files import write_table
 from ..hardware import pick_device
 from ..smartcirc.baselines import METHODS
 from ..smartcirc.language import LanguageModel, load_language_model
@@ -94,7 +95,8 @@ def _study(
 # %% ../../nbs/api/commands/smartcirc.ipynb #c6
 def _caption(study: Study, scores: dict[str, float]) -> str:
     before = scores["accuracy_original"]
-    without, control = (before * (1 + scores[f"accuracy_change_percent{end}"] / 100) for end in ("", "_control"))
+    without = before * (1 + scores["accuracy_change_percent"] / 100)
+    control = before * (1 + scores["accuracy_change_percent_control"] / 100)
     text = (
         f"{study.network.name}, on {len(study.task.splits['test'])} held-out examples. Masking these {scores['size']} "
         f"nodes ({scores['heads']} heads) takes accuracy from {before:.2f} to {without:.2f}, "
@@ -162,7 +164,7 @@ def find_circuit(
     if size >= len(study.nodes):
         warnings.warn(f"The model has only {len(study.nodes)} nodes, so all are kept. Lower --size.", stacklevel=2)
     study.require_solved()
-    with claim(out, "smartcirc") as folder:
+    with replacing(out, "smartcirc") as draft:
         ranking = METHODS[method](study, settings)
         circuit = wire(study, ranking, size)
         number = {address: node for node, address in enumerate(study.nodes.addresses)}
@@ -172,11 +174,10 @@ def find_circuit(
             scores["reference_heads"] = recovered(kept, reference)
         details: dict = {"model": study.network.name, "task": study.task.name, "method": method, "edges": "effect"}
         details |= {"settings": settings.model_dump(), "scores": {k: v for k, v in scores.items() if math.isfinite(v)}}
-        title, run = f"{method}: {study.task.name}", getattr(study.network, "run", None)
+        title = f"{method}: {study.task.name}"
+        run = getattr(study.network, "run", None)
         circuit = replace(circuit, title=title, caption=_caption(study, scores), details=details, run=run)
-        circuit = publish(with_patching(circuit, study), folder, photos, max_nodes=60)
+        circuit = publish(with_patching(circuit, study), draft, photos, max_nodes=60)
         rows = [(study.network.name, study.task.name, method, *score) for score in scores.items()]
-        write_table(
-            pd.DataFrame(rows, columns=["model", "task", "condition", "metric", "value"]), folder / "scores.csv"
-        )
+        write_table(pd.DataFrame(rows, columns=["model", "task", "condition", "metric", "value"]), draft / "scores.csv")
     return circuit

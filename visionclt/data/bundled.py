@@ -55,7 +55,8 @@ def bundled_photo(name: str) -> Image.Image:
 def _crop(name: str, chance: random.Random, smallest: float = 0.5) -> Image.Image:
     photo = bundled_photo(name)
     side = min(photo.size) * chance.uniform(smallest, 1)
-    left, top = (chance.triangular(0, length - side) for length in photo.size)
+    left = chance.triangular(0, photo.width - side)
+    top = chance.triangular(0, photo.height - side)
     crop = photo.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, (left, top, left + side, top + side))
     return ImageOps.mirror(crop) if chance.random() < 0.5 else crop
 
@@ -93,11 +94,13 @@ def bundled_photos(split: str = "train", per_class: int | None = None) -> Path:
     return _cached(f"{split}-{count}", write)
 
 # %% ../../nbs/api/data/bundled.ipynb #c9
-_OBJECTS, _TEXTURES = ("tabby cat", "espresso"), ("grass", "brick wall")
+_OBJECTS = ("tabby cat", "espresso")
+_TEXTURES = ("grass", "brick wall")
 
 
 def _paste(y: int, place: int, chance: random.Random) -> Image.Image:
-    scene, side = _crop(_TEXTURES[place], chance), chance.randint(56, 112)
+    scene = _crop(_TEXTURES[place], chance)
+    side = chance.randint(56, 112)
     mask = Image.new("L", (side, side))
     ImageDraw.Draw(mask).ellipse((3, 3, side - 4, side - 4), fill=255)
     corner = (chance.randint(16, _SIDE - side - 16), chance.randint(16, _SIDE - side - 16))

@@ -35,7 +35,9 @@ def _by_ending(files: dict[str, str]) -> dict[str, list[str]]:
 
 def locate(table: pd.DataFrame, path: Path, files: dict[str, str]) -> dict[int, Photo]:
     "The photo of each line of `table`, found among `files` by its `file` column, in order of name. Repeats count once."
-    endings, photos, seen = _by_ending(files), {}, dict[str, tuple]()
+    endings = _by_ending(files)
+    photos = {}
+    seen = dict[str, tuple]()
     for line, cell, *facts in table[["file", *table.columns.drop("file")]].itertuples():
         written = cell.strip().replace("\\", "/").removeprefix("./")
         name = portable_name(written)

@@ -58,7 +58,8 @@ def _encode(image: Any, format: str = "PPM") -> bytes:
         image = _from_array(image)
     if not isinstance(image, Image.Image):
         raise InputError(f"The dataset gives a {type(image).__name__}. Make it give PIL images, tensors or arrays.")
-    image, file = image.copy(), io.BytesIO()
+    image = image.copy()
+    file = io.BytesIO()
     turn_upright(image)
     to_rgb(image).save(file, format)
     return file.getvalue()

@@ -38,7 +38,8 @@ def read_header(file: str | IO[bytes], name: str) -> Image.Image:
 
 # %% ../../nbs/api/data/decoding.ipynb #c8
 def _eight_bit(image: Image.Image) -> Image.Image:
-    values, white = np.asarray(image), 1 if image.mode == "F" else 65535
+    values = np.asarray(image)
+    white = 1 if image.mode == "F" else 65535
     if not 0 <= values.min() <= values.max() <= white:
         raise ValueError(f"its values lie outside 0 to {white}")
     scaled = np.multiply(values, 255 / white, dtype=np.float32)
@@ -50,7 +51,8 @@ def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     if image.has_transparency_data:
-        front, image = image.convert("RGBA"), Image.new("RGB", image.size, "white")
+        front = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
         image.paste(front, mask=front)
     return image if image.mode == "RGB" else image.convert("RGB")
 

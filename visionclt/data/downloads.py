@@ -7,7 +7,6 @@ __all__ = ['ARCHIVES', 'Archive', 'fetch', 'laptop_data']
 
 # %% ../../nbs/api/data/downloads.ipynb #c2
 import gzip
-import hashlib
 import os
 import shutil
 import tarfile
@@ -15,8 +14,8 @@ import zlib
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+import pooch
 import requests
-import urllib3
 from filelock import FileLock
 
 from ..errors import InputError
@@ -37,35 +36,19 @@ ARCHIVES = {
 }
 
 # %% ../../nbs/api/data/downloads.ipynb #c7
-def _continue(url: str, partial: Path) -> None:
-    headers = {"Range": f"bytes={partial.stat().st_size}-", "Accept-Encoding": "identity"}
-    with requests.get(url, headers=headers, stream=True, timeout=30) as response:
-        if response.status_code == 416:  # Nothing is left to send.
-            return
-        response.raise_for_status()
-        rest = int(response.headers.get("Content-Length", 0))
-        with open(partial, "ab" if response.status_code == 206 else "wb") as file:
-            total = file.tell() + rest
-            require_disk(partial, rest + total, f"Downloading and unpacking {url}")
-            name = url.rpartition("/")[2]
-            with progress(total=total or None, initial=file.tell(), desc=name, unit="B", unit_scale=True) as bar:
-                response.raw.enforce_content_length = True
-                for chunk in response.raw.stream(2**16, decode_content=False):
-                    bar.update(file.write(chunk))
-
-
-def _download(url: str, partial: Path) -> None:
-    "Fill `partial`, trying again for as long as each attempt gets further."
-    partial.touch()
-    while True:
-        before = partial.stat().st_size
-        try:
-            return _continue(url, partial)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            if partial.stat().st_size <= before:
-                answer = getattr(error, "response", None)
-                cause = type(error).__name__ if answer is None else f"HTTP {answer.status_code}"
-                raise InputError(f"Could not download {url} ({cause}). Run again to resume, or give --data.") from error
+def _download(archive: Archive, folder: Path) -> Path:
+    pooch.get_logger().setLevel("WARNING")
+    name = archive.url.rpartition("/")[2]
+    checksum = archive.md5 and f"md5:{archive.md5}"
+    try:
+        with progress(total=1, desc=name, unit="B", unit_scale=True) as bar:
+            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
+            return Path(pooch.retrieve(archive.url, checksum, name, folder, downloader=downloader))
+    except requests.RequestException as error:
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        raise InputError(f"Could not download {archive.url} ({cause}). Run again, or give --data.") from error
+    except ValueError as error:
+        raise InputError(f"The download of {archive.url} does not have the MD5 {archive.md5}. Run again.") from error
 
 # %% ../../nbs/api/data/downloads.ipynb #c9
 def _unpack(archive: Path, folder: Path) -> None:
@@ -84,29 +67,22 @@ def _unpack(archive: Path, folder: Path) -> None:
             pass
 
 
-def _verify(archive: Path, md5: str | None) -> None:
-    with open(archive, "rb") as file:
-        found = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
-    if md5 not in (None, found):
-        raise ValueError(f"its MD5 is {found}, not {md5}")
-
-
 def fetch(archive: Archive, folder: Path) -> Path:
-    "`folder`, holding the content of `archive`. It appears whole or not at all, and an interrupted download resumes."
+    "`folder`, holding the content of `archive`. It appears whole or not at all."
     folder.parent.mkdir(parents=True, exist_ok=True)
-    partial = folder.with_name(f".{folder.name}.download")
+    scratch = folder.with_name(f".{folder.name}.archive")
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.exists():
             return folder
-        _download(archive.url, partial)
+        file = _download(archive, scratch)
+        require_disk(folder, file.stat().st_size, f"Unpacking {file.name}")
         try:
-            _verify(partial, archive.md5)
             with atomic(folder) as draft:
-                _unpack(partial, draft)
+                _unpack(file, draft)
         except (ValueError, EOFError, tarfile.TarError, gzip.BadGzipFile, zlib.error) as error:
-            partial.unlink()
+            file.unlink()
             raise InputError(f"The download of {archive.url} was discarded: {error}. Run again.") from error
-        partial.unlink()
+        shutil.rmtree(scratch)
     return folder
 
 

@@ -110,7 +110,7 @@ def readable(photos: Sequence[Photo], source: object, classes: Sequence[str] | N
         found = f"Unreadable: {some(reasons, 3)}. " if skipped else ""
         raise InputError(f"No readable image in {source}. {found}Give JPEG, PNG, WebP, BMP or TIFF images.")
     if skipped:
-        count = f"{len(skipped):,} unreadable image{'s' * (len(skipped) > 1)}"
+        count = "1 unreadable image" if len(skipped) == 1 else f"{len(skipped):,} unreadable images"
         warnings.warn(f"Skipped {count} in {source}: {some(reasons, 20)}.", stacklevel=3)
     if slivers := [photo.name for photo in good if photo.sliver]:
         warnings.warn(

@@ -71,11 +71,15 @@ def _is_imagenet(labels: Sequence[str]) -> bool:
 
 class _Vocabulary:
     def __init__(self, labels: tuple[str, ...]):
-        self.labels, self.imagenet = labels, _is_imagenet(labels)
+        self.labels = labels
+        self.imagenet = _is_imagenet(labels)
         self.ids = [wordnet_id(label) for label in labels]
         if self.imagenet and not any(self.ids):
             self.ids = list(imagenet_ids())
-        self.exact, self.main, self.other, self.by_id = (defaultdict[str, list[int]](list) for _ in range(4))
+        self.exact = defaultdict[str, list[int]](list)
+        self.main = defaultdict[str, list[int]](list)
+        self.other = defaultdict[str, list[int]](list)
+        self.by_id = defaultdict[str, list[int]](list)
         for index, (label, wnid) in enumerate(zip(labels, self.ids, strict=True)):
             spellings = [label, wnid] if wnid else [label]
             self.exact[label].append(index)

@@ -41,7 +41,8 @@ def _with_table(table: Path, files: dict[str, str]) -> list[Photo]:
 
 def _read_folder(root: Path) -> list[Photo]:
     files = list_files(root)
-    loose, shards = photos_among(files), [name for name in files if is_shard(name)]
+    loose = photos_among(files)
+    shards = [name for name in files if is_shard(name)]
     if shards and not loose:
         warn_of_splits({word for name in shards for word in re.findall("[a-z]+", name.lower())} & SPLITS, root)
         return read_files([files[name] for name in shards])

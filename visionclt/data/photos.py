@@ -89,7 +89,8 @@ def _key(place: Place) -> bytes:
 
 def _recall(photos: Sequence[Photo], stamps: dict[str, str]) -> list[Photo]:
     "`photos`, with the verdicts that still hold. A cache that cannot be used only costs time."
-    query, known = "select digest, problem, sliver from verdicts where place = ? and stamp = ?", list(photos)
+    query = "select digest, problem, sliver from verdicts where place = ? and stamp = ?"
+    known = list(photos)
     with suppress(sqlite3.Error, OSError), closing(_connect()) as memory:
         memory.execute("begin")
         for index, photo in enumerate(photos):
@@ -117,7 +118,8 @@ def thread_count() -> int:
 @contextmanager
 def _strict_pillow() -> Iterator[None]:
     # Training scripts often tell Pillow to pad truncated files with grey, for the whole process.
-    lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
+    lenient = ImageFile.LOAD_TRUNCATED_IMAGES
+    ImageFile.LOAD_TRUNCATED_IMAGES = False
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")

@@ -121,7 +121,8 @@ def _parquet_columns(schema: Any, shard: Path) -> tuple[str, str | None, list[st
         ]
         return next((name for name in (*usual, *typed) if name in schema.names), None)
 
-    image, label = column("Image", IMAGE_KEYS), column("ClassLabel", LABEL_KEYS)
+    image = column("Image", IMAGE_KEYS)
+    label = column("ClassLabel", LABEL_KEYS)
     if image is None or "binary" not in str(schema.field(image).type):
         raise InputError(f"{shard} has no column of image files among {schema.names}. Store their bytes in 'image'.")
     names = features[label].get("names") if isinstance(features.get(label), dict) else None
@@ -129,14 +130,17 @@ def _parquet_columns(schema: Any, shard: Path) -> tuple[str, str | None, list[st
 
 
 def _parquet_records(shard: Path, flat: Path) -> Iterator[_Record]:
-    parquet, arrow = require_extra("pyarrow.parquet", "parquet"), import_module("pyarrow")
+    parquet = require_extra("pyarrow.parquet", "parquet")
+    arrow = import_module("pyarrow")
     try:
         with parquet.ParquetFile(shard, buffer_size=2**20, pre_buffer=False) as table, open(flat, "wb") as unpacked:
             image, label, names = _parquet_columns(table.schema_arrow, shard)
             batches = table.iter_batches(batch_size=16, columns=[*filter(None, (image, label))], use_threads=False)
             for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
                 cell = row[image] if isinstance(row[image], dict) else {"bytes": row[image]}
-                data, path, name = cell.get("bytes") or b"", cell.get("path"), label_name(row.get(label), names)
+                data = cell.get("bytes") or b""
+                path = cell.get("path")
+                name = label_name(row.get(label), names)
                 offset = None if path and not data else unpacked.tell()
                 yield _Record(path or f"{shard.name}/{number}", name, offset, unpacked.write(data))
     except (arrow.ArrowException, OSError) as error:
@@ -165,7 +169,8 @@ def _build_index(shard: Path, flat: Path) -> dict[str, Any]:
 
 def _index(shard: Path) -> tuple[Path, dict[str, Any]]:
     stored = cache_dir() / "shards-1" / f"{digest_of(os.fsencode(shard))}.json"
-    flat, now = shard if shard.suffix.lower() == ".tar" else stored.with_suffix(".bin"), stamp(str(shard))
+    flat = shard if shard.suffix.lower() == ".tar" else stored.with_suffix(".bin")
+    now = stamp(str(shard))
     with suppress(OSError, ValueError):
         if now and flat.exists() and (index := json.loads(stored.read_bytes()))["stamp"] == now:
             return flat, index
@@ -185,11 +190,16 @@ def shard_photos(shard: Path) -> list[Photo]:
     "The photos in one shard, not yet checked."
     if not os.access(shard, os.R_OK):
         return [Photo(shard.name, File(str(shard)), problem="cannot be opened")]
-    (flat, index), names, photos = _index(shard), _class_names(shard), []
-    file, unpacked = str(shard), str(flat)
+    flat, index = _index(shard)
+    names = _class_names(shard)
+    photos = []
+    file = str(shard)
+    unpacked = str(flat)
     for name, label, offset, size in index["records"]:
         place = (
             File(str(shard.parent / name)) if offset is None else _Stretch(file, str(offset), unpacked, offset, size)
         )
         photos.append(Photo(portable_name(name), place, label_name(label, names)))
-    return photos + [Photo(shard.name, File(file), problem=index["problem"])] * bool(index["problem"])
+    if index["problem"]:
+        photos.append(Photo(shard.name, File(file), problem=index["problem"]))
+    return photos

@@ -74,7 +74,8 @@ def _text(path: Path) -> str:
 def _rows(text: str, header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
     lines = islice(io.StringIO(text, newline=""), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True)
-    line, width = header.line + 1, len(header.cells)
+    line = header.line + 1
+    width = len(header.cells)
     try:
         for cells in reader:
             if "".join(cells[width:]).strip():

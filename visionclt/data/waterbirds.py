@@ -55,7 +55,8 @@ class Waterbirds:
         return [f"{name}_on_{place}".replace(" ", "_") for name in self.classes for place in self.places]
 
 # %% ../../nbs/api/data/waterbirds.ipynb #c6
-_PLACES, _SPLITS = ("land", "water"), ("train", "val", "test")
+_PLACES = ("land", "water")
+_SPLITS = ("train", "val", "test")
 _WORDS = {"y": BIRDS, "place": _PLACES, "split": _SPLITS}
 
 

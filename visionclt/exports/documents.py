@@ -29,7 +29,8 @@ def to_graphml(circuit: Circuit) -> str:
 
 # %% ../../nbs/api/exports/documents.ipynb #c8
 def _tracer_node(node: Node, influence: float | None) -> dict[str, Any]:
-    layer, index = node.layer, node.index
+    layer = node.layer
+    index = node.index
     if node.kind not in ("feature", "error", "input", "logit"):
         raise InputError("circuit-tracer's graphs have no heads or neurons. Use --format graphml.")
     key, feature, level, kind = {
@@ -43,7 +44,7 @@ def _tracer_node(node: Node, influence: float | None) -> dict[str, Any]:
         "input": ("E_0", 0, "E", "embedding"),
         "logit": (f"{layer + 1}_{index}", index, layer + 1, "logit"),
     }[node.kind]
-    guessed = " (model-labelled)" * (node.details.get("named_by") == "model-labelled")
+    guessed = " (model-labelled)" if node.details.get("named_by") == "model-labelled" else ""
     identity = {"node_id": f"{key}_0", "jsNodeId": f"{key}-0", "feature": feature, "layer": str(level), "ctx_idx": 0}
     facts = {"feature_type": kind, "is_target_logit": node.kind == "logit", "token_prob": float(node.kind == "logit")}
     rest = {"run_idx": 0, "reverse_ctx_idx": 0, "clerp": node.label + guessed if node.label else ""}
@@ -62,30 +63,30 @@ def to_tracer_graph(circuit: Circuit) -> str:
     view = {"pinnedIds": [], "supernodes": [], "linkType": "both", "clickedId": "", "sg_pos": ""}
     return json.dumps({"metadata": about, "qParams": view, "nodes": list(nodes.values()), "links": links}, indent=1)
 
-# %% ../../nbs/api/exports/documents.ipynb #c10
-def _cell(value: Any) -> str:
-    return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
-
-
-def _lines(table: pd.DataFrame) -> list[list[str]]:
-    return [list(map(_cell, row)) for row in [table.columns, *table.astype(object).to_numpy()]]
-
-
-def to_markdown(table: pd.DataFrame) -> str:
-    "A table in which every cell shows as its own text."
-    header, *rows = ([re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in line] for line in _lines(table))
-    return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *rows])
-
-
+# %% ../../nbs/api/exports/documents.ipynb #c11
+_MARKDOWN = {char: f"\\{char}" for char in "\\`*_[]<>|&~$"}
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "|": r"\textbar{}"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}"}
 
 
+def _escaped(table: pd.DataFrame, escapes: dict[str, str]) -> pd.DataFrame:
+    def text(value: Any) -> str:
+        if pd.isna(value):
+            return ""
+        words = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+        return words.translate(str.maketrans(escapes))
+
+    return table.astype(object).map(text).rename(columns=text)
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    "A table in which every cell shows as its own text."
+    return _escaped(table, _MARKDOWN).to_markdown(index=False, disable_numparse=True) + "\n"
+
+
 def to_latex(table: pd.DataFrame) -> str:
     "A `tabular` that needs no package."
-    header, *rows = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in line) + r" \\" for line in _lines(table)
-    )
     columns = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
-    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", header, r"\hline", *rows, "\\end{tabular}\n"])
+    styler = _escaped(table, _LATEX).style.hide()
+    return styler.set_table_styles([{"selector": "midrule", "props": ":hline;"}]).to_latex(column_format=columns)

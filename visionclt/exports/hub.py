@@ -13,10 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..clt.trainer import METRICS
 from ..errors import InputError
-from ..features.index import copy_index
+from ..features.config import CONFIG, HEAD, IMAGES, INDEX, WEIGHTS
 from ..features.names import given_names
-from ..features.run import CONFIG, HEAD, IMAGES, METRICS, WEIGHTS, Run
+from ..features.run import Run
 
 # %% ../../nbs/api/exports/hub.ipynb #c4
 def _card(run: Run, model: str | None, repository: str) -> str:
@@ -41,7 +42,7 @@ def stage_run(run: Run, folder: Path, repository: str) -> None:
     local = re.search(r"(^|[:=])([/~]|[A-Za-z]:\\)", run.config.model or "")
     model = None if local else run.config.model
     given_names(run)  # refuses another run's
-    copy_index(run, folder, lambda codes: replace(codes, names=[str(number) for number in range(len(codes))]))
+    run.copy_index(folder, lambda codes: replace(codes, names=[str(number) for number in range(len(codes))]))
     for name in (WEIGHTS, HEAD, METRICS, "names.json"):
         if (run.path / name).exists():
             shutil.copyfile(run.path / name, folder / name)
@@ -53,7 +54,7 @@ def stage_run(run: Run, folder: Path, repository: str) -> None:
     (folder / "README.md").write_text(_card(run, model, repository), encoding="utf-8")
 
 # %% ../../nbs/api/exports/hub.ipynb #c7
-_RUN_FILES = [CONFIG, IMAGES, WEIGHTS, HEAD, METRICS, "index.safetensors", "names.json"]
+_RUN_FILES = [CONFIG, IMAGES, WEIGHTS, HEAD, METRICS, INDEX, "names.json"]
 
 
 def _upload(staged: Path, repository: str, public: bool, message: str) -> str:

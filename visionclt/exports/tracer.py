@@ -13,8 +13,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ..clt.model import Transcoder
+from ..clt.storage import save_tensors
 from ..errors import InputError
-from ..features.run import save_tensors
 
 # %% ../../nbs/api/exports/tracer.ipynb #c4
 def write_weights(transcoder: Transcoder, folder: Path) -> None:

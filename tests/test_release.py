@@ -1,0 +1,100 @@
+"""Against version 0.1 itself: what it stored opens, and a program written for it gives the same results."""
+
+import inspect
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+import released_program
+
+import visionclt
+from visionclt.testing.models import tiny_images, tiny_model
+
+RELEASE = "4419e48"
+REPO = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    "A folder with the released code."
+    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=REPO, capture_output=True).returncode:
+        pytest.skip(f"needs commit {RELEASE} in git's history")
+    paths = "visionclt", "nbs/web", "tests/released.json"
+    archive = subprocess.check_output(["git", "archive", RELEASE, *paths], cwd=REPO)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        tar.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    tiny_model(folder / "model")
+    tiny_model(folder / "headless", labels=None)
+    tiny_images(folder / "images")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def stored(release, inputs, tmp_path_factory):
+    "What the released code writes, with its answers."
+    folder = tmp_path_factory.mktemp("stored")
+    env = os.environ | {"PYTHONPATH": str(release), "VISIONCLT_CACHE": str(release / "cache")}
+    line = [sys.executable, released_program.__file__, inputs, folder]
+    done = subprocess.run(line, env=env, cwd=release, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert Path(recorded(folder, "package")).is_relative_to(release)
+    return folder
+
+
+def recorded(folder, part):
+    return json.loads((folder / "answers.json").read_text())[part]
+
+
+def leaves(value, path=""):
+    if not isinstance(value, dict | list | tuple):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {place: leaf for key, each in items for place, leaf in leaves(each, f"{path}/{key}").items()}
+
+
+def assert_same(today, then):
+    def near(leaf):
+        return pytest.approx(leaf, rel=1e-3, abs=1e-4, nan_ok=True) if isinstance(leaf, float) else leaf
+
+    assert leaves(today) == {place: near(leaf) for place, leaf in leaves(then).items()}
+
+
+def test_what_it_stored_opens_with_the_same_answers(stored, inputs):
+    files = {file: file.read_bytes() for file in stored.rglob("*.safetensors")}
+    assert stored / "headless" / "head.safetensors" in files and recorded(stored, "read")["named"]
+    assert_same(released_program.read(inputs, stored), recorded(stored, "read"))
+    assert all(file.read_bytes() == content for file, content in files.items()), "a stored part was made again"
+
+
+def test_its_program_gives_the_same_results_in_its_folders(stored, inputs, tmp_path):
+    out = shutil.copytree(stored / "out", tmp_path / "out")
+    assert_same(released_program.use(inputs, stored, out), recorded(stored, "use"))
+
+
+def test_its_program_goes_on_in_its_runs(stored, inputs, tmp_path):
+    released_program.store(inputs, copy := shutil.copytree(stored, tmp_path / "copy"))
+    for name in ("headless", "model"):
+        assert visionclt.load_run(copy / name).id == recorded(stored, "read")[name]["id"]
+
+
+def test_its_names_arguments_and_flags_remain(release, cli):
+    released = json.loads((release / "tests" / "released.json").read_text())
+    assert released["python"].keys() <= set(visionclt.__all__)
+    for name, arguments in released["python"].items():
+        if arguments:
+            assert set(arguments.split()) <= inspect.signature(getattr(visionclt, name)).parameters.keys(), name
+    for name, flags in released["commands"].items():
+        status, stdout, _ = cli(name, "--help")
+        assert status == 0 and set(flags.split()) <= set(stdout.replace(",", " ").replace(":", " ").split()), name
