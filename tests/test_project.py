@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import networkx as nx
 import pytest
 
 import visionclt
+from visionclt.reproduce.code import STAGE_CODE, TRAINING_CODE
 
 REPO = Path(__file__).parent.parent
 
@@ -62,30 +64,99 @@ LAYERS = "errors files hardware data backbones clt replacement features circuits
 LAYERS += " experiments reproduce commands cli __main__"
 
 
-def imports(node):
-    "The `from` imports under a node, but for those in Jupyter's display methods and those for type checkers alone."
-    if (
-        str(getattr(node, "name", "")).startswith("_repr_")
-        or getattr(getattr(node, "test", None), "id", "") == "TYPE_CHECKING"
-    ):
+def modules():
+    "The syntax tree of each module, by its name inside the package."
+    files = sorted((REPO / "visionclt").rglob("*.py"))
+    return {
+        ".".join(file.relative_to(REPO / "visionclt").with_suffix("").parts): ast.parse(file.read_bytes())
+        for file in files
+    }
+
+
+def imported(node, package):
+    "The dotted names that are imported under a node, but for those in Jupyter's display methods or for type checkers."
+    if isinstance(node, ast.FunctionDef) and node.name.startswith("_repr_"):
         return []
-    return (
-        [node]
-        if isinstance(node, ast.ImportFrom)
-        else [x for child in ast.iter_child_nodes(node) for x in imports(child)]
-    )
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return []
+    if isinstance(node, ast.Import):
+        return [each.name for each in node.names]
+    if isinstance(node, ast.ImportFrom):
+        source = resolve_name("." * node.level + (node.module or ""), package)
+        return [source, *(f"{source}.{each.name}" for each in node.names)]
+    return [name for child in ast.iter_child_nodes(node) for name in imported(child, package)]
 
 
-def test_imports_run_one_way():
-    graph, order = nx.DiGraph(), LAYERS.split()
-    for file in (REPO / "visionclt").rglob("*.py"):
-        module = ".".join(file.relative_to(REPO).with_suffix("").parts)
-        for node in imports(ast.parse(file.read_bytes())):
-            source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
-            if source.startswith("visionclt."):
-                assert order.index(source.split(".")[1]) <= order.index(module.split(".")[1]), (module, source)
-                graph.add_edges_from([(module, source), *((module, f"{source}.{each.name}") for each in node.names)])
-    assert len(graph) > 100 and list(nx.simple_cycles(graph)) == []
+@pytest.fixture(scope="module")
+def imports():
+    "An edge from each module to each one of ours that it imports."
+    trees = modules()
+    graph = nx.DiGraph()
+    for module, tree in trees.items():
+        names = imported(tree, f"visionclt.{module}".rpartition(".")[0])
+        ours = [name.removeprefix("visionclt.") for name in names if name.startswith("visionclt.")]
+        graph.add_edges_from((module, name) for name in ours if name in trees)
+    assert len(graph) > 100
+    return graph
+
+
+def package(module):
+    return module.partition(".")[0]
+
+
+def test_imports_run_one_way(imports):
+    order = LAYERS.split()
+    for module, source in imports.edges:
+        if "testing" not in (package(module), package(source)):
+            assert order.index(package(source)) <= order.index(package(module)), (module, source)
+    assert list(nx.simple_cycles(imports)) == []
+
+
+def test_the_library_does_not_import_the_test_helpers(imports):
+    users = {module for module, source in imports.edges if package(source) == "testing" != package(module)}
+    assert users <= {"audit.testing"}  # it forwards a released name
+
+
+def test_no_command_but_reproduce_needs_the_experiments(imports):
+    commands = [module for module in imports if package(module) == "commands"]
+    needing = {module for module in commands if "experiments" in map(package, nx.descendants(imports, module))}
+    assert needing == {"commands.reproduce"}
+
+
+@pytest.mark.parametrize("hashed", [TRAINING_CODE, STAGE_CODE])
+def test_a_cache_key_covers_all_the_code_that_it_can_reach(imports, hashed):
+    reached = {
+        package(source) for module, source in imports.edges if package(module) in hashed and module != "audit.testing"
+    }
+    assert "backbones" in reached and reached <= set(hashed)
+
+
+# Modules that offer the same functions, for different libraries or devices.
+PARALLEL = [
+    {"backbones.from_timm", "backbones.from_transformers", "backbones.from_open_clip"},
+    {"clt.kernels", "clt.sparse"},
+]
+
+
+def defined(statement):
+    "The names that a top-level statement defines."
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return [statement.name]
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        names = [node for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+        return [node.id for node in names if isinstance(node.ctx, ast.Store)]
+    return []
+
+
+def test_a_public_name_has_one_meaning():
+    homes = defaultdict(set)
+    for module, tree in modules().items():
+        for name in (name for statement in tree.body for name in defined(statement) if not name.startswith("_")):
+            homes[name].add(module)
+    repeated = {name: found for name, found in homes.items() if len(found) > 1}
+    assert len(homes) > 300
+    assert {name: found for name, found in repeated.items() if not any(found <= group for group in PARALLEL)} == {}
 
 
 def test_every_released_name_argument_and_flag_is_still_there(cli):
@@ -101,7 +172,8 @@ def test_every_released_name_argument_and_flag_is_still_there(cli):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_path, source):
-    pip, alone = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation", "--no-index"]
+    pip = [sys.executable, "-m", "pip"]
+    alone = ["--no-deps", "--no-build-isolation", "--no-index"]
     if source == "wheel":
         run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=copy)
         package = next(tmp_path.glob("*.whl"))

@@ -1,5 +1,6 @@
 """The `paper` profile's notebooks on miniature models and data, and the runner's handling of faults."""
 
+import ast
 import json
 import os
 import subprocess
@@ -7,14 +8,17 @@ import sys
 from pathlib import Path
 
 import miniature
+import nbformat
 import pandas as pd
 import pytest
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 from PIL import Image
 
 from visionclt.files import claim
-from visionclt.reproduce.paper import with_variant
-from visionclt.reproduce.parameters import paper_notebooks
+from visionclt.reproduce.parameters import SHARED, declared, paper_notebooks, resolve
 from visionclt.reproduce.profiles import PROFILES, load_profile
+from visionclt.reproduce.setup import with_variant
 
 SEARCH = dict(seeds=[0], steps=2, prompts=8, held_out=4, rates=[], shortlist=2, sizes={"ioi": 8}, least_accuracy=0)
 # Parameters that shrink each notebook. Notebooks of one row agree on their types, so they run in one command.
@@ -30,6 +34,17 @@ SMALL = {
     | dict(methods=["smartcirc", "attribution"], alone_methods=[], ks=[2, 6], alphas=[0.75], variants=["NW"]),
     "s3_vit": dict(size=10, steps=4, images=4, least_accuracy=0),
 }
+
+
+def run_here(source, executed, parameters):
+    "`run_notebook` in this process, which spares each notebook a kernel and its imports."
+    notebook = parameterize_notebook(load_notebook_node(str(source)), parameters)
+    namespace = {"In": []}
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            namespace["In"].append(cell.source)
+            exec(compile(cell.source, source.name, "exec"), namespace)
+    return ""
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +69,30 @@ def test_every_notebook_is_covered():
     assert sorted([*" ".join(SMALL).split(), "scorecard"]) == sorted(paper_notebooks())
 
 
+@pytest.mark.parametrize("name", paper_notebooks())
+def test_only_the_parameters_cell_sets_a_parameter(name):
+    cells = nbformat.read(paper_notebooks()[name], 4).cells
+    code = [
+        cell.source for cell in cells if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", [])
+    ]
+    names = [node for node in ast.walk(ast.parse("\n".join(code))) if isinstance(node, ast.Name)]
+    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    assert "report" in assigned and not assigned & {*declared(name), *SHARED}
+
+
 @pytest.mark.parametrize("names", SMALL)
-def test_the_paper_profile(reproduce, tmp_path, names):
+def test_the_paper_profile(reproduce, tmp_path, monkeypatch, names):
+    if names != "fig03_sweep":  # which keeps a real kernel
+        monkeypatch.setattr("visionclt.commands.reproduce.run_notebook", run_here)
     outcome, folder = reproduce(names, tmp_path, **SMALL[names])
     assert outcome.status == 0, outcome.stderr
     assert folder.name.startswith("paper-")
     for name in names.split():
-        table, record = pd.read_csv(folder / f"{name}.csv"), (folder / f"{name}.json").read_text()
+        table = pd.read_csv(folder / f"{name}.csv")
+        record = (folder / f"{name}.json").read_text()
         assert list(table.columns[:4]) == ["model", "condition", "metric", "value"] and table.value.notna().any()
+        given = {key: value for key, value in SMALL[names].items() if key in declared(name)}
+        assert json.loads(record)["parameters"] == resolve(name, "paper", given)
         assert json.loads(record)["findings"] and str(tmp_path.parent) not in record
         assert Image.open(folder / f"{name}.png").width > 500 and (folder / f"{name}.pdf").exists()
     if "fig06_spurious" in names:
@@ -93,9 +124,9 @@ def test_papermill_alone_checks_parameters_and_repeats_itself(tiny, tmp_path):
         env |= {"VISIONCLT_CACHE": str(tmp_path / f"cache {out}")}
         return subprocess.run([*line, "-p", "out", tmp_path / out, *more], env=os.environ | env, capture_output=True)
 
-    assert [papermill(out, "-p", "run_names", "[vit]").returncode for out in "ab"] == [0, 0]
-    first, second = (file.read_text() for file in tmp_path.glob("[ab]/*/fig08_galleries.csv"))
-    assert first == second and len(first.splitlines()) == 4
+    assert [papermill(out, "-y", "run_names: [vit]").returncode for out in "ab"] == [0, 0]
+    tables = [file.read_text() for file in tmp_path.glob("[ab]/*/fig08_galleries.csv")]
+    assert tables[0] == tables[1] and len(tables[0].splitlines()) == 4
     assert b"Unknown parameter of fig08_galleries 'sede'" in papermill("c", "-p", "sede", "1").stderr
 
 

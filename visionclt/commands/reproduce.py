@@ -17,12 +17,12 @@ import pandas as pd
 from ..errors import InputError
 from ..files import claim
 from ..hardware import pick_device
-from ..reproduce.paper import with_variant
 from ..reproduce.parameters import declared, paper_notebooks, parse_changes, resolve
 from ..reproduce.plan import download, missing, needs, plan
 from ..reproduce.profiles import TABLES, Profile, load_profile, look_up
 from ..reproduce.results import keep_out_of_git, set_aside
 from ..reproduce.runner import run_notebook
+from ..reproduce.setup import with_variant
 
 # %% ../../nbs/api/commands/reproduce.ipynb #c5
 def _run_all(profile: Profile, given: dict[str, dict[str, Any]], tables: dict[str, Any]) -> pd.DataFrame:
@@ -95,8 +95,7 @@ def reproduce_papers(
         download(loaded, needed)
     if dry_run or download_only:
         return plan(loaded, given)
-    if (data or profile == "paper") and (
-        absent := missing(loaded, [name for each in needed for name in each.datasets])
-    ):
+    absent = missing(loaded, [name for each in needed for name in each.datasets])
+    if absent and (data or profile == "paper"):
         raise InputError(" ".join(absent))
     return _run_all(loaded, given, tables)

@@ -38,8 +38,10 @@ Step = Callable[[], float]
 
 def fast_step(shape: Shape, device: torch.device) -> Step:
     "The `fast` recipe's forward pass, backward pass and update."
-    settings, batch = Settings(features=shape.features, l0=shape.l0, batch=shape.batch, cls_l0=1), shape.tokens(device)
-    recipe, numbers = FastRecipe(settings, shape.layers, shape.width, 0.2, device, torch.bfloat16), count()
+    settings = Settings(features=shape.features, l0=shape.l0, batch=shape.batch, cls_l0=1)
+    batch = shape.tokens(device)
+    recipe = FastRecipe(settings, shape.layers, shape.width, 0.2, device, torch.bfloat16)
+    numbers = count()
     recipe.initialise(batch)
     recipe.refresh()
     return lambda: recipe.step(batch, next(numbers)).error.sum().item()
@@ -47,7 +49,9 @@ def fast_step(shape: Shape, device: torch.device) -> Step:
 
 def dense_step(shape: Shape, device: torch.device) -> Step:
     "The same in plain PyTorch: top-k, dense products, autograd and fused Adam, all in bf16."
-    (layers, width), batch = (shape.layers, shape.width), shape.tokens(device)
+    layers = shape.layers
+    width = shape.width
+    batch = shape.tokens(device)
 
     def weights(*size: int) -> torch.Tensor:
         return batch.inputs.new_empty(size).uniform_(-0.02, 0.02).requires_grad_()

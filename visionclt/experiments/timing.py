@@ -22,19 +22,20 @@ import psutil
 import torch
 
 from ..clt.settings import Settings
+from .machine import describe_machine, portable
 from .step_benchmark import Shape
 from ..features.index import load_index
 from ..features.new_run import fit
 from ..files import write_table
 from ..hardware import keep_freed_memory, pick_device
-from ..reproduce.record import describe_machine, portable
 
 # %% ../../nbs/api/experiments/timing.ipynb #c3
 Figures = dict[str, float]
 
 
 def _watched(function: Callable[..., Figures], *args: Any) -> Figures:
-    sizes, done = [0], threading.Event()
+    sizes = [0]
+    done = threading.Event()
 
     def watch() -> None:
         while not done.wait(0.02):
@@ -44,7 +45,9 @@ def _watched(function: Callable[..., Figures], *args: Any) -> Figures:
     threading.Thread(target=watch, daemon=True).start()
     found = function(*args) | {"peak_gib": max(sizes) / 2**30}
     done.set()
-    return found | ({"peak_gpu_gib": torch.cuda.max_memory_allocated() / 2**30} if torch.cuda.is_initialized() else {})
+    if torch.cuda.is_initialized():
+        found["peak_gpu_gib"] = torch.cuda.max_memory_allocated() / 2**30
+    return found
 
 
 def isolated(function: Callable[..., Figures], *args: Any) -> Figures:
@@ -55,7 +58,8 @@ def isolated(function: Callable[..., Figures], *args: Any) -> Figures:
 
 def time_steps(make: Callable, shape: Shape, seconds: float) -> Figures:
     "The median rate over at least `seconds` of steps, after one to warm up."
-    step, times = make(shape, pick_device()), list[float]()
+    step = make(shape, pick_device())
+    times = list[float]()
     while len(times) < 2 or sum(times[1:]) < seconds:
         start = time.perf_counter()
         step()
@@ -74,7 +78,8 @@ def time_training(model: str, images: str | list[str], settings: Settings) -> Fi
 
 def save_benchmark(table: pd.DataFrame, out: str, name: str, **parameters: Any) -> pd.DataFrame:
     "Write a table, beside a record of its parameters and the machine."
-    write_table(table := table.round(3), Path(out, f"{name}.csv"))
+    table = table.round(3)
+    write_table(table, Path(out, f"{name}.csv"))
     record = portable({"parameters": parameters} | describe_machine(pick_device()))
     Path(out, f"{name}.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     return table

@@ -227,7 +227,8 @@ def _confirmed(table: pd.DataFrame, name: str) -> Effect:
 
 def _smartcirc_claims() -> list[Claim]:
     drop: dict[str, Any] = {"scale": -0.01, "metric": "accuracy_change_percent"}
-    theirs, claims = "60 epochs of 1,000 prompts, the printed loss, and baselines of other sizes", []
+    theirs = "60 epochs of 1,000 prompts, the printed loss, and baselines of other sizes"
+    claims = []
     table1 = partial(Claim, "s3 table1", "s3_table1", theirs=theirs)
     for task in ("ioi", "acronym"):
         for model in ("gpt2", "llama", "qwen"):
@@ -255,10 +256,9 @@ def _smartcirc_claims() -> list[Claim]:
                 theirs,
             )
         )
-    fig4, fig5, fig6 = (
-        partial(Claim, f"s3 {name[3:7]}", name, theirs=theirs)
-        for name in ("s3_fig4_roles", "s3_fig5_sensitivity", "s3_fig6_ablation")
-    )
+    fig4 = partial(Claim, "s3 fig4", "s3_fig4_roles", theirs=theirs)
+    fig5 = partial(Claim, "s3 fig5", "s3_fig5_sensitivity", theirs=theirs)
+    fig6 = partial(Claim, "s3 fig6", "s3_fig6_ablation", theirs=theirs)
 
     def ahead(first: str, *rivals: str) -> Callable[[pd.DataFrame], Effect]:
         return partial(lead, first=first, rivals=rivals, task="ioi", **drop)

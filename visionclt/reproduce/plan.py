@@ -58,10 +58,12 @@ def missing(profile: Profile, datasets: Sequence[str]) -> list[str]:
 # %% ../../nbs/api/reproduce/plan.ipynb #c7
 def plan(profile: Profile, given: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
     "A row for each stage of the notebooks that `given` has parameters for."
-    costs, rows = read_parameters(profile.profile, "costs"), dict[str, tuple]()
+    costs = read_parameters(profile.profile, "costs")
+    rows = dict[str, tuple]()
 
     def row(stage: str, models: list[str], datasets: list[str], cost: list[float]) -> None:
-        ids, absent = ", ".join(profile.models[model] for model in models), " ".join(missing(profile, datasets))
+        ids = ", ".join(profile.models[model] for model in models)
+        absent = " ".join(missing(profile, datasets))
         rows.setdefault(stage, (stage, ids, ", ".join(dict.fromkeys(datasets)), *cost, absent))
 
     for name, values in given.items():
@@ -78,7 +80,8 @@ def download(profile: Profile, needed: Sequence[Needs]) -> None:
     "Fetch the models, and the data sets that visionclt can download."
     from visionclt.smartcirc.language import load_language_model
 
-    sources, languages = Sources(profile), read_parameters(profile.profile, "costs")["language_models"]
+    sources = Sources(profile)
+    languages = read_parameters(profile.profile, "costs")["language_models"]
     for name in dict.fromkeys(model for each in needed for model in each.models):
         if name in languages:
             load_language_model(sources.model(name), "cpu")

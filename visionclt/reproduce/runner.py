@@ -34,7 +34,7 @@ def run_notebook(source: Path, executed: Path, parameters: dict[str, Any]) -> st
     import papermill
     from nbclient.exceptions import DeadKernelError
 
-    # Its warning about keys that the first cell lacks would be wrong here: `Paper` checks them all.
+    # Its warning about keys that the first cell lacks would be wrong here: `begin` checks them all.
     logging.getLogger("papermill").setLevel(logging.ERROR)
     # papermill takes braces in a path for fields to fill in.
     paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (source, executed)]

@@ -42,7 +42,9 @@ def _set_up(record: dict[str, Any]) -> str:
 
 
 def _row(claim: Claim, folder: Path) -> dict[str, Any]:
-    ours, theirs, path = Effect(np.nan), _theirs(claim), folder / f"{claim.notebook}.csv"
+    ours = Effect(np.nan)
+    theirs = _theirs(claim)
+    path = folder / f"{claim.notebook}.csv"
     try:
         ours = claim.effect(read_table(path))
         differences = f"Paper: {claim.theirs}. Here: {_set_up(json.loads(path.with_suffix('.json').read_bytes()))}."
@@ -50,8 +52,9 @@ def _row(claim: Claim, folder: Path) -> dict[str, Any]:
         differences = f"Not run: {claim.notebook} has no result."
     except LookupError as error:
         differences = f"Not run: in this profile's {claim.notebook}, {error}."
-    interval = f" ({ours.low:.2f} to {ours.high:.2f})" * bool(np.isfinite(ours.low))
-    texts = {"published_text": f"{theirs:.2f}", "ours_text": f"{ours.value:.{2 if interval else 3}f}{interval}"}
+    texts = {"published_text": f"{theirs:.2f}", "ours_text": f"{ours.value:.3f}"}
+    if np.isfinite(ours.low):
+        texts["ours_text"] = f"{ours.value:.2f} ({ours.low:.2f} to {ours.high:.2f})"
     about = {"item": claim.item, "claim": claim.text, "metric": claim.definition, "published": theirs, **ours._asdict()}
     outcome = {"verdict": verdict(ours, theirs), "differences": differences}
     return about | outcome | {key: "" if text == "nan" else text for key, text in texts.items()}
