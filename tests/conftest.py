@@ -50,11 +50,10 @@ def cli():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     "A folder with the tiny `model`, its `images` and an indexed run, `clt`. Tests that change the run copy it first."
-    from visionclt.features.index import load_index
     from visionclt.testing.runs import tiny_run
 
     folder = tmp_path_factory.mktemp("tiny")
-    load_index(tiny_run(folder))
+    tiny_run(folder).build_index()
     return folder
 
 

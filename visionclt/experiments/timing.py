@@ -24,7 +24,6 @@ import torch
 from ..clt.settings import Settings
 from .machine import describe_machine, portable
 from .step_benchmark import Shape
-from ..features.index import load_index
 from ..features.new_run import fit
 from ..files import write_table
 from ..hardware import keep_freed_memory, pick_device
@@ -71,7 +70,7 @@ def time_training(model: str, images: str | list[str], settings: Settings) -> Fi
     "All that `visionclt train` does: loading the model, reading the photos, checkpoints and the index."
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        load_index(fit(model, images, folder, settings))
+        fit(model, images, folder, settings).build_index()
         seconds = time.perf_counter() - start
     return {"tokens_per_second": settings.tokens / seconds, "seconds": seconds}
 

@@ -8,7 +8,6 @@ __all__ = ['Dictionaries']
 # %% ../../nbs/api/reproduce/dictionaries.ipynb #c2
 from ..clt.settings import Settings
 from ..data.images import Images, join
-from ..features.index import build_index
 from ..features.new_run import fit
 from ..features.run import Run, load_run
 from ..files import cache_dir
@@ -46,7 +45,7 @@ class Dictionaries:
             self._note(spec.model, run)
         else:
             run = self.train(spec.model, images, spec.settings)
-        build_index(run, spec.index)
+        run.build_index(spec.index)
         return run
 
     def _note(self, model: str, run: Run) -> None:

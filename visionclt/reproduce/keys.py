@@ -43,7 +43,7 @@ def _describe_path(path: Path) -> list:
 def _describe(value: Any) -> Any:
     match value:
         case Run():
-            return [value.id, value.backbone.dtype, value.backbone.head]
+            return [value.id, value.backbone, value.config.images_fingerprint]
         case Images():
             return [value.fingerprint, value.classes, value.names]
         case Backbone():

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..features.run import RunConfig
+from ..features.config import RunConfig
 from .keys import cache_key
 from .parameters import SHARED, declared, resolve
 from .profiles import TABLES, Profile, load_profile
