@@ -6,54 +6,73 @@
 __all__ = ['Repaired', 'load_repaired']
 
 # %% ../../nbs/api/audit/repaired.ipynb #c2
+import hashlib
 import json
+from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 from jaxtyping import Float
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
-from ..backbones.backbone import Pixels
+from .repair_file import RepairFile, model_record, read_repair, recorded_backbone, write_repair
+from ..backbones.backbone import Backbone, Pixels
 from ..backbones.heads import Head
-from ..backbones.load import ModelSource, as_backbone
-from ..backbones.preprocess import Preprocess
+from ..backbones.load import ModelSource
 from ..clt.model import Transcoder
-from ..clt.storage import digest
+from ..clt.storage import checksum
 from ..errors import InputError
 from ..features.run import Run
-from ..files import atomic
-from ..hardware import pick_device
 from ..replacement.edit import Edit
 from ..replacement.steer import Steered
 
-# %% ../../nbs/api/audit/repaired.ipynb #c4
-_FILE = "repair.safetensors"
+# %% ../../nbs/api/audit/repaired.ipynb #c5
+_BACKBONE = "steered.backbone."
 
 
-def _digest(tensors: dict[str, Tensor]) -> str:
-    return digest({name: tensor.float() for name, tensor in tensors.items()})
+def _private(backbone: Backbone) -> Backbone:
+    "A copy of the weights that the embedding needs."
+    return deepcopy(backbone.with_head(None).with_origin(text=None))
+
+
+def _refuse_another(module: "Repaired", state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
+    given = state.get(f"{prefix}identity")
+    if given is None or given.tolist() != module.identity.tolist():
+        raise InputError(
+            "This state dict is not from a repair with the same run, concepts and labels. "
+            "Open that repair with `load_repaired`."
+        )
 
 
 class Repaired(nn.Module):
     "Call it on a batch made with its `preprocess`. The logits are in the order of its `labels`."
 
+    identity: Tensor
+
     def __init__(self, steered: Steered, head: Head, about: dict[str, Any]) -> None:
         super().__init__()
-        self.steered, self.head, self._about = steered, head, about
-        self.labels, self.concepts, self.preprocess = head.labels, about["concepts"], steered.backbone.preprocess
-        self.parts, self.summary = pd.DataFrame(), ""
+        self.steered = steered
+        self.head = head
+        self.labels = head.labels
+        self.concepts = about["concepts"]
+        self.preprocess = steered.backbone.preprocess
+        self.parts = pd.DataFrame()
+        self.summary = ""
+        self._about = about
+        self._as_loaded = checksum(steered.backbone.state_dict())
+        facts = json.dumps([about["run"], self.concepts, self.labels, head.unit_length])
+        self.register_buffer("identity", torch.tensor(list(hashlib.sha256(facts.encode()).digest()), dtype=torch.uint8))
+        self.register_load_state_dict_pre_hook(_refuse_another)
         self.eval()
 
     @classmethod
     def of(cls, run: Run, edit: Edit, head: Head) -> "Repaired":
         "The run's model with `edit` built in, under `head`."
-        about = run.config.model_dump(mode="json", include={"model", "model_fingerprint", "preprocess"})
-        about |= {"run": run.id, "kind": run.transcoder.kind, "concepts": list(map(str, edit.concepts))}
-        return cls(Steered(run.backbone, run.transcoder, edit), head, about)
+        about = model_record(run) | {"kind": run.transcoder.kind, "concepts": list(map(str, edit.concepts))}
+        return cls(Steered(_private(run.backbone), run.transcoder, edit), deepcopy(head), about)
 
     def forward(self, pixels: Pixels) -> Float[Tensor, "batch classes"]:
         return self.head(self.steered.embedding(pixels))
@@ -62,47 +81,38 @@ class Repaired(nn.Module):
         return self.summary or f"Repaired({self._about['model']!r}, without {len(self.concepts)} concepts)"
 
     def save(self, folder: str | Path) -> None:
-        "Write `repair.safetensors` in `folder`."
-        tensors = {
-            name: t.cpu().contiguous().clone() for name, t in self.state_dict().items() if ".backbone." not in name
-        }
-        about = self._about | {"format_version": 1, "labels": self.labels, "unit_length": self.head.unit_length}
-        about["digest"] = _digest(tensors)
-        with atomic(Path(folder).expanduser() / _FILE) as partial:
-            partial.write_bytes(save(tensors, {"repair": json.dumps(about)}))
+        "Write `repair.safetensors` in `folder`, with any fine-tuning."
+        tuned = checksum(self.steered.backbone.state_dict()) != self._as_loaded
+        tensors = {name: each for name, each in self.state_dict().items() if tuned or not name.startswith(_BACKBONE)}
+        del tensors["identity"]
+        about = self._about | {"labels": self.labels, "unit_length": self.head.unit_length}
+        write_repair(RepairFile(about | {"format_version": 2 if tuned else 1}, tensors), folder)
+
+# %% ../../nbs/api/audit/repaired.ipynb #c7
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
 
 
-def _read(path: Path) -> tuple[dict[str, Any], Transcoder, Edit, Head]:
-    with safe_open(path, "pt") as file:
-        about = json.loads((file.metadata() or {})["repair"])
-        if about["format_version"] > 1:
-            raise InputError(f"{path} is in a newer format. Upgrade visionclt to read it.")
-        held = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
-    if "digest" in about and about["digest"] != _digest(held):
-        raise InputError(f"{path} is damaged: its weights do not match their hash. Restore it, or repair again.")
-    layers, features, width = held["steered.transcoder.encoder"].shape
+def _rebuilt(stored: RepairFile, backbone: Backbone) -> Repaired:
+    about, tensors = stored
+    layers, features, width = tensors["steered.transcoder.encoder"].shape
     transcoder = Transcoder(layers, width, features, about["kind"])
-    transcoder.load_state_dict({name: held[f"steered.transcoder.{name}"] for name in transcoder.state_dict()})
-    head = Head(held["head.weight"], held["head.bias"], about["labels"], about["unit_length"])
-    return about, transcoder, Edit(held["steered.gain"], held["steered.offset"]), head
+    transcoder.load_state_dict(_under("steered.transcoder.", tensors))
+    edit = Edit(tensors["steered.gain"].float(), tensors["steered.offset"].float())
+    head = Head(tensors["head.weight"], tensors["head.bias"], about["labels"], about["unit_length"])
+    repaired = Repaired(Steered(_private(backbone), transcoder, edit), head, about)
+    if tuned := _under(_BACKBONE, tensors):
+        repaired.steered.backbone.load_state_dict(tuned, assign=True)
+    return repaired.to(backbone.device)
 
 
 def load_repaired(
     folder: str | Path, device: str | torch.device | None = None, *, model: ModelSource | None = None
 ) -> Repaired:
     "The model that `repair` saved. It needs no run. Give `model` if the original has moved, or was a live module."
-    path = Path(folder).expanduser()
-    path = path if path.is_file() else path / _FILE
+    stored = read_repair(folder)
+    backbone = recorded_backbone(stored.about, model, device)
     try:
-        about, transcoder, edit, head = _read(path)
-    except (OSError, SafetensorError, KeyError, RuntimeError, json.JSONDecodeError) as error:
-        raise InputError(
-            f"{path} is missing or damaged ({error}). Give the --out folder of `visionclt repair`."
-        ) from error
-    if (source := about["model"] if model is None else model) is None:
-        raise InputError("This repair was made for a live module. Pass it: load_repaired(folder, model=module).")
-    backbone = as_backbone(source, pick_device(device))
-    if backbone.fingerprint != about["model_fingerprint"]:
-        raise InputError(f"This repair was made for other weights than those of {backbone.name}. Restore that model.")
-    backbone = backbone.with_preprocess(Preprocess(**about["preprocess"]))
-    return Repaired(Steered(backbone, transcoder, edit), head, about).to(backbone.device)
+        return _rebuilt(stored, backbone)
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"The repair in {folder} is damaged ({error}). Restore it, or repair again.") from error

@@ -105,6 +105,7 @@ class Backbone(nn.Module):
         "The same weights under another head."
         made = self._copy()
         made.head = head
+        made.origin = replace(self.origin, probed=False)
         return made
 
     def with_preprocess(self, preprocess: Preprocess) -> "Backbone":

@@ -7,7 +7,7 @@ __all__ = ['timm_adapter', 'patches_of', 'adapt', 'load']
 
 # %% ../../nbs/api/backbones/from_timm.ipynb #c2
 import os
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -121,7 +121,7 @@ def load(name: str, spec: Spec) -> Adapter:
     if not timm.is_model_pretrained(architecture) or spec.args.keys() & {"num_classes", "depth"}:
         raise InputError(f"timm has no weights for all of {spec}, so some would be random. Add checkpoint=FILE.")
     adapter = adapt(_create(name, pretrained=True, **spec.args), spec)
-    adapter.revision = cached_revision(vars(adapter.model)["pretrained_cfg"].get("hf_hub_id"), "model.safetensors")
+    adapter.revision = cached_revision(cast(Any, adapter.model).pretrained_cfg.get("hf_hub_id"), "model.safetensors")
     return adapter
 
 

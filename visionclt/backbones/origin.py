@@ -75,6 +75,8 @@ class Origin:
     fingerprint: str = ""
     "A hash of the checkpoint's weights, the same on any device and in any dtype."
     behaviour: Behaviour = Behaviour()
+    probed: bool = False
+    "True where the model has no head of its own, and a run has given it one."
     text: TextTower | None = None
 
     def matches(self, fingerprint: str, behaviour: Behaviour | None) -> bool:

@@ -8,7 +8,7 @@ __all__ = ['NodeKind', 'FORMAT_VERSION', 'Node', 'Edge', 'Circuit']
 # %% ../../nbs/api/circuits/graph.ipynb #c2
 import html
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -143,7 +143,7 @@ class Circuit:
 
 
 def _attributes(node: Node) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(node).items() if name != "details" and value is not None}
+    fields = {name: value for name, value in asdict(node).items() if name != "details" and value is not None}
     return fields | {name: value for name, value in node.details.items() if name not in fields}
 
 

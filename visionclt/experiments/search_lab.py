@@ -8,7 +8,7 @@ __all__ = ['timed_search', 'candidates', 'Case', 'Lab', 'variant_settings', 'hea
 # %% ../../nbs/api/experiments/search_lab.ipynb #c2
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,7 +31,7 @@ def timed_search(study: Study, method: str, settings: SearchSettings) -> dict[st
     _ = [study.moments, study.fi, *map(study.original, study.batches("search"))]
     wall, processor = time.perf_counter(), time.process_time()
     ranking = METHODS[method](study, settings)
-    return vars(ranking) | {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - processor}
+    return asdict(ranking) | {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - processor}
 
 # %% ../../nbs/api/experiments/search_lab.ipynb #c6
 def candidates(method: str, rates: Sequence[float]) -> list[dict[str, Any]]:

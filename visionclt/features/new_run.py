@@ -25,7 +25,7 @@ from ..clt.trainer import CHECKPOINT, Trainer
 from ..data.images import Images, ImageSource, open_images
 from ..errors import InputError
 from .config import CONFIG, IMAGES, WEIGHTS, RunConfig
-from .folder import read_manifest, read_weights
+from .folder import read_manifest, trained_weights
 from .run import Run
 from ..files import atomic, claim
 from ..hardware import pick_device, require_disk, require_memory
@@ -163,7 +163,7 @@ def _needs_training(out: Path, config: RunConfig) -> bool:
     if config.id is None:
         return True
     try:
-        read_weights(out, config.id)
+        trained_weights(out, config.id)
     except InputError:
         if (out / CHECKPOINT).exists():
             return True

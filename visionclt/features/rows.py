@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from jaxtyping import Float, Int
+from scipy.sparse import csr_array
 from torch import Tensor
 
 # %% ../../nbs/api/features/rows.ipynb #c4
@@ -89,12 +90,9 @@ class Rows:
         pooled.scatter_reduce_(0, torch.from_numpy(cells), values, "amax" if how == "amax" else "sum")
         return pooled.view(groups, self.width)
 
+    def _pattern(self) -> csr_array:
+        return csr_array((np.ones(len(self.columns), np.int32), self.columns, self.offsets), (len(self), self.width))
+
     def together(self, other: "Rows") -> Float[Tensor, "width other_width"]:
         "For each pair of a column here and a column there, the number of rows that have both."
-        from scipy.sparse import csr_array
-
-        here, there = (
-            csr_array((np.ones(len(part.columns), np.int32), part.columns, part.offsets), (len(part), part.width))
-            for part in (self, other)
-        )
-        return torch.from_numpy((here.T.tocsr() @ there).toarray()).float()
+        return torch.from_numpy((self._pattern().T.tocsr() @ other._pattern()).toarray()).float()

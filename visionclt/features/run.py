@@ -41,7 +41,7 @@ class RunBackbone(Backbone):
     "A run's own backbone. Calling it applies `edit`, which is None outside an `intervention`."
 
     def __init__(self, folder: RunFolder, head: Head | None) -> None:
-        own = folder.backbone.with_head(None)
+        own = folder.backbone.with_origin(probed=folder.backbone.head is None)
         super().__init__(own.stem, list(own.blocks), own.pooling, head, own.preprocess, own.has_cls, own.origin)
         self.edit: tuple[Transcoder, Edit, Mode] | None = None
 

@@ -23,7 +23,7 @@ from ..errors import InputError
 # %% ../../nbs/api/replacement/edit.ipynb #c5
 def token_kinds(backbone: Backbone) -> Int[Tensor, " tokens"]:
     "0 for the CLS token and 1 for every other."
-    return (torch.arange(backbone.tokens, device=backbone.device) >= backbone.has_cls).long()
+    return (torch.arange(backbone.tokens, device=backbone.device) >= int(backbone.has_cls)).long()
 
 # %% ../../nbs/api/replacement/edit.ipynb #c8
 Concepts = str | Concept | Iterable[ConceptLike]
