@@ -50,7 +50,8 @@ class Audit:
 
     @property
     def summary(self) -> str:
-        photos, counts = len(self.examples.codes), self.table.verdict.value_counts()
+        photos = len(self.examples.codes)
+        counts = self.table.verdict.value_counts()
         if photos < FEWEST_PHOTOS:
             return (
                 f"The photos of {self.name} ({photos}) are too few to tell spurious from causal, so nothing is ranked. "
@@ -78,7 +79,8 @@ class Audit:
 
     def circuit(self) -> Circuit:
         "Those concepts, each joined to the logit by its reliance."
-        logit, nodes = Node("logit", self.run.config.layers, self.target.classes[0], 0, label=self.name), []
+        logit = Node("logit", self.run.config.layers, self.target.classes[0], 0, label=self.name)
+        nodes = []
         for rank, row in enumerate(self.shown().to_dict("records")):
             details = {key: row[key] for key in ("verdict", "reason", "ablation") if pd.notna(row[key])}
             nodes.append(
@@ -98,7 +100,8 @@ class Audit:
 # %% ../../nbs/api/audit/concept_audit.ipynb #c6
 def photos_of(run: Run, sources: Sequence[ImageSource], names: Sequence[str]) -> Images:
     "The photos of the classes `names` in all the sources, each once."
-    found, labels = [], run.labels
+    found = []
+    labels = run.labels
     for source in sources:
         try:
             found.append(class_images(source, names, labels))
@@ -113,7 +116,8 @@ def audit_photos(run: Run, photos: Images, names: Sequence[str]) -> Audit:
     "Audit the class `names` on these photos of it."
     target = Target.named(run.labels, names)
     evidence, examples = gather(run, photos, target)
-    table, known = judge(evidence), concept_names(run)
+    table = judge(evidence)
+    known = concept_names(run)
     table.insert(1, "name", [known[Concept.parse(concept)].text for concept in table.concept])
     table.insert(2, "named_by", [known[Concept.parse(concept)].by for concept in table.concept])
     audit = Audit(target.describe(run.labels)[0], table.assign(ablation=np.nan), run, examples, target)

@@ -23,15 +23,18 @@ from ..features.codes import Codes
 from ..features.index import Index
 from ..features.run import Run
 
-# %% ../../nbs/api/audit/concept_evidence.ipynb #c7
+# %% ../../nbs/api/audit/concept_evidence.ipynb #c4
 def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
     "Strong activations count most, since the faint ones are scattered everywhere."
     centres = torch.cartesian_prod(*((torch.arange(n) + 0.5) / n - 0.5 for n in codes.grid))
     outside = np.r_[np.zeros(codes.prefix), (centres.norm(dim=1) > 0.35).numpy()]
-    is_patch, shares = np.arange(codes.tokens) >= codes.prefix, []
+    is_patch = np.arange(codes.tokens) >= codes.prefix
+    shares = []
     for rows in codes.layers:
-        token, mass = np.repeat(np.arange(len(rows)) % codes.tokens, rows.lengths), rows.values.astype(np.float64) ** 3
-        there, anywhere = (np.bincount(rows.columns, mass * where[token], rows.width) for where in (outside, is_patch))
+        token = np.repeat(np.arange(len(rows)) % codes.tokens, rows.lengths)
+        mass = rows.values.astype(np.float64) ** 3
+        there = np.bincount(rows.columns, mass * outside[token], rows.width)
+        anywhere = np.bincount(rows.columns, mass * is_patch[token], rows.width)
         shares.append(there / anywhere.clip(min=1e-12) / max(outside[is_patch].mean(), 1e-9))
     return torch.from_numpy(np.stack(shares)).float()
 
@@ -42,7 +45,7 @@ def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers featu
     labels = torch.tensor([*label_map(codes.classes, run.labels, strict=False), -1])[codes.labels]
     return codes.pooled("max")[~torch.isin(labels, torch.tensor(target.classes))]
 
-# %% ../../nbs/api/audit/concept_evidence.ipynb #c9
+# %% ../../nbs/api/audit/concept_evidence.ipynb #c5
 def gather(run: Run, photos: Images, target: Target, others: Codes | None = None) -> tuple[pd.DataFrame, Index]:
     """A row for each concept that is present in at least two of a class's photos, and the photos' index.
 
@@ -52,7 +55,8 @@ def gather(run: Run, photos: Images, target: Target, others: Codes | None = None
     peaks = examples.codes.pooled("max")
     strength = peaks.topk(min(3, len(photos)), dim=0).values.mean(0).clamp(min=1e-6)
     present = (peaks >= strength / 2).float()
-    count, whole = present.sum(0), examples.prefix_share > 0.5
+    count = present.sum(0)
+    whole = examples.prefix_share > 0.5
     # The extra photo in the denominator keeps a concept seen twice from topping the list by luck.
     reliance = (scores.features * present).sum(0) / (count + 1)
     later = torch.arange(len(count))[:, None] >= len(count) // 2

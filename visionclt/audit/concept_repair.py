@@ -55,18 +55,19 @@ def fit_repair(
     seed: int = 0,
 ) -> Repaired:
     "The model without `concepts`. `labels` index the head's, and `parts` come from `split_by`."
-    names, head = run.labels, run.head
+    names = run.labels
+    head = run.head
     assert head is not None
     if extend:
         favoured = int(pd.Series(parts).groupby(labels).mean().idxmax())
         few = some_of_each(2 * labels + parts, lambda size: max(4, 32 // len(set(labels))), seed)
         scores = group_attributions(run, photos.subset(few), labels[few], parts[few], Target((favoured,)))
         concepts = [*concepts, *difference(scores, extend)]
-    repaired = Repaired.of(run, edit := Edit.mean(run, concepts), head)
-    if not refit:
-        return repaired
-    probe = balanced_head(over_photos(run, repaired.steered.embedding, photos), labels, parts, names)
-    return Repaired.of(run, edit, probe.to(run.device))
+    edit = Edit.mean(run, concepts)
+    if refit:
+        embeddings = over_photos(run, run.model.steered(edit).embedding, photos)
+        head = balanced_head(embeddings, labels, parts, names).to(run.device)
+    return Repaired.of(run, edit, head)
 
 # %% ../../nbs/api/audit/concept_repair.ipynb #c8
 def parts_table(names: Sequence[str], labels: np.ndarray, parts: np.ndarray, **logits: Tensor) -> pd.DataFrame:
@@ -84,10 +85,11 @@ def repair_summary(table: pd.DataFrame) -> str:
     text = "Over all {} photos scored, accuracy goes from {:.2f} to {:.2f}.".format(table.photos.sum(), *overall)
     if judged.empty:
         return f"No part has three photos to score, so the repair cannot be judged. {text}"
-    before, after = judged.before.min(), judged.after.min()
+    before = judged.before.min()
+    after = judged.after.min()
     change = "WORSE" if after < before else "better" if after > before else "no better"
     alone = ""
     if "removal_alone" in table:
         alone = f" With the old head it is {judged.removal_alone.min():.2f}, so the rest is the new head's doing."
-    small = " Parts of under three photos are not judged." * (len(judged) < len(table))
+    small = " Parts of under three photos are not judged." if len(judged) < len(table) else ""
     return f"The repair makes the worst part {change}: from {before:.2f} to {after:.2f}.{alone}{small} {text}"

@@ -12,17 +12,25 @@ import pandas as pd
 # %% ../../nbs/api/audit/concept_verdicts.ipynb #c4
 FEWEST_PHOTOS = 20
 GENERIC = 0.4  # a concept in a larger share of other classes' photos says little about this one
-_AT_EDGES, _OFF_OBJECT, _ON_OBJECT = 1.3, 0.7, 0.45  # an even spread has a periphery of 1
-_SPREAD, _LAPSES = "a background, or an object that fills the frame", "the class is missed where it is missing"
+# An even spread has a periphery of 1.
+_AT_EDGES = 1.3
+_OFF_OBJECT = 0.7
+_ON_OBJECT = 0.45
+_SPREAD = "a background, or an object that fills the frame"
+_LAPSES = "the class is missed where it is missing"
 
 
 def _rules(table: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
     "Conditions with their verdicts and reasons. The first that holds decides."
-    t, margin = table, 0.98 / np.sqrt(table.photos + 4)  # Wilson's interval reaches one half from this far
-    rare, common, generic = t.presence < 0.5 - margin, t.presence > 0.5 + margin, t.elsewhere > GENERIC
+    t = table
+    margin = 0.98 / np.sqrt(table.photos + 4)  # Wilson's interval reaches one half from this far
+    rare = t.presence < 0.5 - margin
+    common = t.presence > 0.5 + margin
+    generic = t.elsewhere > GENERIC
     place = t.reliance.where(~generic).groupby(t.whole).rank(ascending=False)
     relied = (t.reliance > 0) & (place <= np.where(t.whole, 20, 40))
-    off, on = t.periphery > _OFF_OBJECT, t[["periphery", "cue_periphery"]].max(axis=1) < _ON_OBJECT
+    off = t.periphery > _OFF_OBJECT
+    on = t[["periphery", "cue_periphery"]].max(axis=1) < _ON_OBJECT
     always = t.presence >= 0.95
     lapses = (t.missed > 1) & ~always
     tied = t.whole & (t.tie > 0.6) & t.follows.isin(t.concept[relied & (off | lapses)])

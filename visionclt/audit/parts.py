@@ -42,7 +42,8 @@ def group_attributions(
 
 def symmetric_difference(attributions: Float[Tensor, "2 layers features"], size: int) -> list[Concept]:
     "The paper's rule: the concepts in one group's circuit of `size` nodes and not in the other's."
-    first, second = (set(top_concepts(scores.abs(), size)) for scores in attributions)
+    first = set(top_concepts(attributions[0].abs(), size))
+    second = set(top_concepts(attributions[1].abs(), size))
     return sorted(first ^ second)
 
 

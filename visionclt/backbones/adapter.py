@@ -113,7 +113,8 @@ def _agree(ours: Tensor, theirs: Tensor) -> bool:
 def _pool(adapter: Adapter, prefix: int, tokens: int) -> Pool:
     reduce: nn.Module
     if isinstance(adapter.pooling, AttentionPool):
-        readout, reduce = list(range(0 if adapter.pooling.reads_prefix else prefix, tokens)), adapter.pooling
+        readout = list(range(0 if adapter.pooling.reads_prefix else prefix, tokens))
+        reduce = adapter.pooling
     else:
         spans = {"cls": range(1), "distillation": range(1, 2), "mean": range(prefix, tokens), "mean_all": range(tokens)}
         if set(adapter.pooling.split("+")) - set(spans):
@@ -133,9 +134,11 @@ def _head(adapter: Adapter) -> Head | None:
 
 def _labelled(linear: Head, labels: Sequence[str] | None) -> Head:
     "A head with these labels. A single logit, as trained with a sigmoid, becomes the difference of two."
-    weight, bias = linear.weight.data, linear.bias.data
+    weight = linear.weight.data
+    bias = linear.bias.data
     if len(weight) == 1:
-        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
+        weight = torch.cat([-weight, weight]) / 2
+        bias = torch.cat([-bias, bias]) / 2
     return Head(weight, bias, labels or _numbered(len(weight)))
 
 
@@ -144,7 +147,8 @@ def _numbered(classes: int) -> list[str]:
 
 
 def _stem(adapter: Adapter) -> Stem:
-    patches, preprocess = adapter.patches, adapter.preprocess
+    patches = adapter.patches
+    preprocess = adapter.preprocess
     if not isinstance(patches, nn.Conv2d) or patches.stride != patches.kernel_size:
         raise Unsupported("it does not start by cutting the image into patches")
     if patches.in_channels != len(preprocess.mean):

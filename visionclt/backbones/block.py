@@ -46,7 +46,10 @@ class Rotary(nn.Module):
 
     def __init__(self, cos: Float[Tensor, "patches head_width"], sin: Tensor, prefix: int, interleaved: bool) -> None:
         super().__init__()
-        self.cos, self.sin, self.prefix, self.interleaved = constant(cos), constant(sin), prefix, interleaved
+        self.cos = constant(cos)
+        self.sin = constant(sin)
+        self.prefix = prefix
+        self.interleaved = interleaved
 
     def forward(self, x: Float[Tensor, "*heads tokens head_width"]) -> Float[Tensor, "*heads tokens head_width"]:
         end = self.prefix + len(self.cos)
@@ -71,8 +74,13 @@ class Attention(nn.Module):
         rotary: Rotary | None = None,
     ) -> None:
         super().__init__()
-        self.qkv, self.out, self.heads, self.scale = qkv, out, heads, scale
-        self.qk_norms, self.inner_norm, self.rotary = nn.ModuleList(qk_norms or []), inner_norm, rotary
+        self.qkv = qkv
+        self.out = out
+        self.heads = heads
+        self.scale = scale
+        self.qk_norms = nn.ModuleList(qk_norms or [])
+        self.inner_norm = inner_norm
+        self.rotary = rotary
 
     def forward(
         self, x: Stream, frozen: Frozen, mask: Tensor | None, heads: TensorMap | None, rows: Positions
@@ -85,7 +93,8 @@ class Attention(nn.Module):
 
     def _project(self, x: Stream, frozen: Frozen) -> tuple[Tensor, Tensor]:
         "The queries and keys [2, batch, heads, tokens, head_width], and the values."
-        x, inner = x.to(self.qkv.weight.dtype), len(self.qkv.weight) // 3
+        x = x.to(self.qkv.weight.dtype)
+        inner = len(self.qkv.weight) // 3
 
         def part(start: int, end: int) -> Tensor:
             outputs = slice(start * inner, end * inner)
@@ -119,7 +128,11 @@ class MLP(nn.Module):
         self, up: Affine, activation: TensorMap, down: Affine, gated: bool = False, inner_norm: Norm | None = None
     ) -> None:
         super().__init__()
-        self.up, self.activation, self.down, self.gated, self.inner_norm = up, activation, down, gated, inner_norm
+        self.up = up
+        self.activation = activation
+        self.down = down
+        self.gated = gated
+        self.inner_norm = inner_norm
 
     def forward(self, x: Stream, neurons: TensorMap | None = None) -> Stream:
         "What the branch adds to the stream. `neurons` edits the activations [batch, tokens, neurons]."
@@ -138,7 +151,10 @@ class Block(nn.Module):
 
     def __init__(self, attention_norm: Norm, attention: Attention, mlp_norm: Norm, mlp: MLP) -> None:
         super().__init__()
-        self.attention_norm, self.attention, self.mlp_norm, self.mlp = attention_norm, attention, mlp_norm, mlp
+        self.attention_norm = attention_norm
+        self.attention = attention
+        self.mlp_norm = mlp_norm
+        self.mlp = mlp
 
     def attend(
         self,

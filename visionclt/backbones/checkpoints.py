@@ -110,7 +110,8 @@ class Checkpoint:
         with reading_model(path), torch.serialization.safe_globals(_PLAIN_DATA):
             safetensors = path.suffix.lower() == ".safetensors"
             content = load_file(path) if safetensors else torch.load(path, "cpu", weights_only=True)
-        self.path, self.tensors = path, dict(_flattened(content))
+        self.path = path
+        self.tensors = dict(_flattened(content))
         saved = [_in_order(content.get(key)) for key in _LABEL_KEYS] if isinstance(content, Mapping) else []
         self.labels = next(filter(None, saved), None)
 
@@ -149,7 +150,8 @@ class Checkpoint:
         if head is not None:
             if adapter.classifier is not None:
                 raise InputError(f"The model in {self.path} has a classifier of its own. Leave out the option head=.")
-            forward, adapter.classifier = adapter.forward, head
+            forward = adapter.forward
+            adapter.classifier = head
             adapter.forward = lambda model, pixels: head(forward(model, pixels))
             adapter.model.add_module("separate_head", head)  # The fingerprint covers the model's own weights.
         elif adapter.classifier is None and (unused := self._linear_layers()):

@@ -21,8 +21,11 @@ class Stem(nn.Module):
 
     def __init__(self, patches: nn.Conv2d, blank: Tensor, size: tuple[int, int], norm: Norm | None = None) -> None:
         super().__init__()
-        self.project, self.blank, self.norm = Affine(patches.weight.flatten(1)), constant(blank), norm
-        self.shape, self.patch = (patches.in_channels, *size), patches.kernel_size
+        self.project = Affine(patches.weight.flatten(1))
+        self.blank = constant(blank)
+        self.norm = norm
+        self.shape = (patches.in_channels, *size)
+        self.patch = patches.kernel_size
         self.grid = (size[0] // self.patch[0], size[1] // self.patch[1])
         self.prefix = len(blank) - self.grid[0] * self.grid[1]
 
@@ -59,8 +62,12 @@ class AttentionPool(nn.Module):
         self, query: Tensor, keys_values: Affine, out: Affine, norm: Norm, mlp: MLP, reads_prefix: bool = True
     ) -> None:
         super().__init__()
-        self.query, self.keys_values, self.out = constant(query), keys_values, out
-        self.norm, self.mlp, self.reads_prefix = norm, mlp, reads_prefix
+        self.query = constant(query)
+        self.keys_values = keys_values
+        self.out = out
+        self.norm = norm
+        self.mlp = mlp
+        self.reads_prefix = reads_prefix
 
     def forward(self, tokens: Stream, frozen: Frozen = False) -> Float[Tensor, "batch embedding"]:
         keys, values = self.keys_values(tokens).unflatten(-1, (2, *self.query.shape)).unbind(2)
@@ -81,7 +88,11 @@ class Pool(nn.Module):
         self, readout: list[int], norm: Norm | None, reduce: nn.Module, after: Norm | None, projection: Affine | None
     ) -> None:
         super().__init__()
-        self.readout, self.norm, self.reduce, self.after, self.projection = readout, norm, reduce, after, projection
+        self.readout = readout
+        self.norm = norm
+        self.reduce = reduce
+        self.after = after
+        self.projection = projection
 
     def forward(self, stream: Stream, frozen: Frozen = False) -> Float[Tensor, "batch embedding"]:
         x = stream[:, self.readout]

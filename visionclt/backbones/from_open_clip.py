@@ -126,7 +126,9 @@ def load(name: str, spec: Spec) -> Adapter:
     "A model from `ARCH/PRETRAINED`, `hf-hub:REPOSITORY` or a folder in open_clip's format."
     import open_clip
 
-    name, arguments, repository = f"local-dir:{name}" if os.path.isdir(name) else name, dict[str, Any](), None
+    name = f"local-dir:{name}" if os.path.isdir(name) else name
+    arguments = dict[str, Any]()
+    repository = None
     if name.startswith("hf-hub:"):
         repository = name.removeprefix("hf-hub:")
     elif not name.startswith("local-dir:"):

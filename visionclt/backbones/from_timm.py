@@ -26,7 +26,9 @@ from ..errors import InputError, unknown
 # %% ../../nbs/api/backbones/from_timm.ipynb #c4
 def timm_adapter(model: Any, preprocess: Preprocess) -> Adapter:
     "Where a timm model keeps its parts."
-    classifier, projection, pooling = find(model, "head"), None, _pooling(model)
+    classifier = find(model, "head")
+    projection = None
+    pooling = _pooling(model)
     if find(model, "dist_token") is not None:
         same = Affine(torch.eye(model.embed_dim))
         pooling = "cls+distillation"
@@ -63,7 +65,8 @@ def _pooling(model: Any) -> Any:
     if find(pool, "latent") is None or find(pool, "mlp") is None:
         raise Unsupported(f"it pools with a {type(pool).__name__}")
     query = pool.q(pool.latent[0, 0]).view(pool.num_heads, -1)
-    norm, mlp = read_norm(pool.norm), Reader().mlp(pool)
+    norm = read_norm(pool.norm)
+    mlp = Reader().mlp(pool)
     return AttentionPool(query, read_linear(pool.kv), read_linear(pool.proj), norm, mlp, with_prefix is not False)
 
 

@@ -63,7 +63,8 @@ def adapt(model: Any, spec: Spec) -> Adapter:
     classifier = find(model, "classifier")
     pooling: Pooling | AttentionPool = _POOLINGS[family][classifier is not None]
     if find(model, "distillation_classifier"):
-        classifier, pooling = mean_of(model.cls_classifier, model.distillation_classifier), "cls+distillation"
+        classifier = mean_of(model.cls_classifier, model.distillation_classifier)
+        pooling = "cls+distillation"
     elif classifier is None and find(tower, "head.probe") is not None:
         pooling = _attention_pool(tower.head)
     rotary = find(tower, "rotary_emb rope_embeddings")
@@ -86,10 +87,12 @@ def adapt(model: Any, spec: Spec) -> Adapter:
 
 
 def _attention_pool(head: Any) -> AttentionPool:
-    attention, width = head.attention, head.attention.embed_dim
+    attention = head.attention
+    width = head.attention.embed_dim
     query = Affine(attention.in_proj_weight[:width], attention.in_proj_bias[:width])(head.probe)
     keys_values = Affine(attention.in_proj_weight[width:], attention.in_proj_bias[width:])
-    out, norm = read_linear(attention.out_proj), read_norm(head.layernorm)
+    out = read_linear(attention.out_proj)
+    norm = read_norm(head.layernorm)
     return AttentionPool(query.view(attention.num_heads, -1), keys_values, out, norm, Reader().mlp(head))
 
 
@@ -111,7 +114,8 @@ def quiet() -> Iterator[None]:
     "Without transformers' progress bars and loading reports."
     from transformers.utils import logging
 
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    level = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
@@ -155,7 +159,8 @@ def _text(model: Any) -> TextTower:
 
     def embed(texts: list[str]) -> Tensor:
         # SigLIP reads the last position, and was trained on text padded to full length.
-        length, padding = model.config.text_config.max_position_embeddings, "max_length" if siglip else True
+        length = model.config.text_config.max_position_embeddings
+        padding = "max_length" if siglip else True
         tokens = tokenizer()(texts, padding=padding, truncation=True, max_length=length, return_tensors="pt")
         return model.get_text_features(**tokens).pooler_output
 

@@ -45,8 +45,10 @@ class Norm(nn.Module):
 
     def __init__(self, gain: Tensor, bias: Tensor | None, eps: float, centres: bool = True) -> None:
         super().__init__()
-        self.gain, self.bias = constant(gain), constant(torch.zeros_like(gain) if bias is None else bias)
-        self.eps, self.centres = eps, centres
+        self.gain = constant(gain)
+        self.bias = constant(torch.zeros_like(gain) if bias is None else bias)
+        self.eps = eps
+        self.centres = centres
 
     def scale(self, stream: Float[Tensor, "*tokens width"]) -> Float[Tensor, "*tokens"]:
         "Each token's 1/σ."

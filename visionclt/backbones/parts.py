@@ -77,14 +77,16 @@ def read_linear(linear: Any) -> Affine:
 
 def mean_of(first: Any, second: Any) -> Affine:
     "A distilled DeiT's two classifiers as one, which reads their two embeddings side by side."
-    one, other = read_linear(first), read_linear(second)
+    one = read_linear(first)
+    other = read_linear(second)
     return Affine(torch.cat([one.weight, other.weight], 1) / 2, (one.bias + other.bias) / 2)
 
 
 def read_norm(norm: Any) -> Norm:
     "A library's layer norm or RMS norm."
     centres = "rms" not in type(norm).__name__.lower()
-    gain, eps = find(norm, "weight"), find(norm, "eps variance_epsilon")
+    gain = find(norm, "weight")
+    eps = find(norm, "eps variance_epsilon")
     if gain is None:
         raise Unsupported(f"it has a {type(norm).__name__} without a gain where a norm belongs")
     return Norm(gain, find(norm, "bias"), torch.finfo(torch.float32).eps if eps is None else eps, centres)
@@ -111,11 +113,13 @@ class Reader:
 
     def block(self, block: nn.Module, rotary: Rotary | None = None) -> Block:
         attention = self.attention(self.required(block, "attention"), self.optional(block, "attention_scale"), rotary)
-        first, second = (read_norm(self.required(block, part)) for part in ("attention_norm", "mlp_norm"))
+        first = read_norm(self.required(block, "attention_norm"))
+        second = read_norm(self.required(block, "mlp_norm"))
         return Block(first, attention, second, self.mlp(block))
 
     def attention(self, module: nn.Module, layer_scale: Tensor | None, rotary: Rotary | None) -> Attention:
-        query_norm, key_norm = (optional_norm(self.optional(module, part)) for part in ("query_norm", "key_norm"))
+        query_norm = optional_norm(self.optional(module, "query_norm"))
+        key_norm = optional_norm(self.optional(module, "key_norm"))
         return Attention(
             self.qkv(module),
             read_linear(self.required(module, "out")).scaled(layer_scale),
@@ -136,7 +140,8 @@ class Reader:
         return read_linear(fused)
 
     def mlp(self, block: nn.Module) -> MLP:
-        up, down = (read_linear(self.required(block, part)) for part in ("up", "down"))
+        up = read_linear(self.required(block, "up"))
+        down = read_linear(self.required(block, "down"))
         if (gate := self.optional(block, "gate")) is not None:
             up = Affine.joined(read_linear(gate), up)
         gated = len(up.weight) == 2 * down.weight.shape[1]

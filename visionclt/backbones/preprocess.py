@@ -57,12 +57,14 @@ class Preprocess(BaseModel):
         "The photo as the model sees it, in RGB."
         image = _trimmed(self._in_own_mode(image)) if self._keeps_aspect else self._in_own_mode(image)
         image = self._resized(image, *self._resized_shape(image.height, image.width))
-        top, left = self._offset(image.height - self.size[0]), self._offset(image.width - self.size[1])
+        top = self._offset(image.height - self.size[0])
+        left = self._offset(image.width - self.size[1])
         return image.crop((left, top, left + self.size[1], top + self.size[0])).convert("RGB")
 
     def normalise(self, image: Image.Image) -> Float[Tensor, "channels height width"]:
         "The pixels of an image that already has the model's size."
-        mean, std = torch.tensor(self.mean)[:, None, None], torch.tensor(self.std)[:, None, None]
+        mean = torch.tensor(self.mean)[:, None, None]
+        std = torch.tensor(self.std)[:, None, None]
         return (_channels(self._in_own_mode(image)).contiguous().float().div_(255) - mean).div_(std)
 
     def at(self, size: tuple[int, int]) -> "Preprocess":
@@ -70,7 +72,8 @@ class Preprocess(BaseModel):
         if size == self.size or self.resize is None:
             return self.model_copy(update={"size": size})
         before = (self.resize, self.resize) if isinstance(self.resize, int) else self.resize
-        height, width = (edge * new // old for edge, new, old in zip(before, size, self.size, strict=True))
+        height = before[0] * size[0] // self.size[0]
+        width = before[1] * size[1] // self.size[1]
         resize = height if isinstance(self.resize, int) and height == width else (height, width)
         keep_aspect = self._keeps_aspect and not isinstance(resize, int)
         return self.model_copy(update={"size": size, "resize": resize, "keep_aspect": keep_aspect})
@@ -111,5 +114,6 @@ def _channels(image: Image.Image) -> Tensor:
 def _trimmed(image: Image.Image) -> Image.Image:
     "A long strip without its ends, which the crop would drop only after they had been enlarged to gigabytes."
     longest = _MAX_ASPECT * min(image.size)
-    left, top = (max(edge - longest, 0) // 2 for edge in image.size)
+    left = max(image.width - longest, 0) // 2
+    top = max(image.height - longest, 0) // 2
     return image.crop((left, top, image.width - left, image.height - top)) if left or top else image

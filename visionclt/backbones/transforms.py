@@ -30,7 +30,8 @@ def _checked(preprocess: Preprocess, original: Callable[[Image.Image], Tensor], 
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (24, 24, 3), dtype=np.uint8))
     picture = noise.resize((2 * width + 5, height + 11) if resizes else (width, height), Image.Resampling.BILINEAR)
     picture = picture.convert("L") if len(preprocess.mean) == 1 else picture
-    ours, theirs = preprocess(picture), original(picture)
+    ours = preprocess(picture)
+    theirs = original(picture)
     levels = 255 * torch.tensor(preprocess.std)[:, None, None]
     if ours.shape[1:] != theirs.shape[1:] or ((ours - theirs) * levels).abs().mean() > 1:
         raise _unreadable("it does something else to a test picture")
@@ -52,11 +53,9 @@ def from_compose(transform: Any, size: tuple[int, int] | None = None) -> Preproc
     steps = {type(step).__name__: step for step in transform.transforms}
     if random := [name for name in steps if name.startswith(("Rand", "ColorJitter", "AutoAug", "TrivialAug"))]:
         raise _unreadable(f"{random[0]} is random")
-    resize, crop, norm = (
-        steps.get("Resize") or steps.get("ResizeKeepRatio"),
-        steps.get("CenterCrop"),
-        steps.get("Normalize"),
-    )
+    resize = steps.get("Resize") or steps.get("ResizeKeepRatio")
+    crop = steps.get("CenterCrop")
+    norm = steps.get("Normalize")
     edges = np.ravel(resize.size).tolist() if resize else []
     size = pair(crop.size) if crop else pair(edges) if len(edges) == 2 else size
     if size is None:

@@ -57,7 +57,8 @@ def with_heat(circuit: Circuit, image: Image.Image) -> Circuit:
 
 def ablation_effects(run: Run, photos: Photos, target: Score, concepts: Sequence[Concept]) -> Float[Tensor, "image n"]:
     "The change in `target` on each photo when each concept alone is mean-ablated, in the spliced model."
-    edits, rows = [Edit.mean(run, concept) for concept in concepts], []
+    edits = [Edit.mean(run, concept) for concept in concepts]
+    rows = []
     for pixels in pixel_batches(run.backbone, photos):
         clean = run.model.clean_pass(pixels)
         values = torch.stack([target(clean.logits(edit)) for edit in progress([None, *edits], desc="Ablating")], 1)

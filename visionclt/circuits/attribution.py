@@ -36,7 +36,8 @@ def dot(first: Float[Tensor, "batch ..."], second: Float[Tensor, "batch ..."]) -
 def _worth_of_means(
     transcoder: Transcoder, means: Float[Tensor, "kind layer feature"], slopes: Float[Tensor, "layer batch kind width"]
 ) -> Float[Tensor, "batch layer feature"]:
-    flat, worth = slopes.flatten(1, 2), []
+    flat = slopes.flatten(1, 2)
+    worth = []
     for layer, decoder in enumerate(transcoder.decoders):
         per_unit = (flat[layer : layer + len(decoder)] @ decoder.mT).sum(0).unflatten(0, (-1, 2))
         worth.append((per_unit * means[:, layer]).sum(1))

@@ -27,12 +27,14 @@ from ..features.run import Run
 def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     "Up to `n` class-selective concepts of the last layer: one on the tokens that the head reads, the rest on patches."
     frequency = run.index.frequency
+
+    def always_on(seed: Concept) -> bool:
+        "Concepts that fire on most tokens of any photo come last."
+        return bool(frequency[seed] > ALWAYS_ON)
+
     for rule in ("selective", "top"):  # no concept is selective if the run saw this class alone
-        # Concepts that fire on most tokens of any photo come last.
-        read, patches = (
-            sorted(find_seeds(run, codes, 4 * n, rule, tokens), key=lambda seed: bool(frequency[seed] > ALWAYS_ON))
-            for tokens in ("readout", "patches")
-        )
+        read = sorted(find_seeds(run, codes, 4 * n, rule, "readout"), key=always_on)
+        patches = sorted(find_seeds(run, codes, 4 * n, rule, "patches"), key=always_on)
         seeds = [*read[:1], *patches]
         if seeds:
             break
@@ -53,7 +55,9 @@ def class_subgraph(run: Run, photos: Images, names: Sequence[str], seeds: int = 
     require_global_weights(run)
     if not (1 <= seeds <= 10 and 1 <= branching <= 10):
         raise InputError("--seeds and --branching go from 1 to 10.")
-    photos, name, head = photos.subset(stratified(photos, 64)), " + ".join(map(short_name, names)), run.head
+    photos = photos.subset(stratified(photos, 64))
+    name = " + ".join(map(short_name, names))
+    head = run.head
     examples = index_images(run, photos)
     circuit = grow(GlobalCircuit(run, examples.codes), mixed_seeds(run, examples.codes, seeds), branching)
     caption = f"Algorithm 1 with {seeds} seeds and a branching of {branching}, on {len(photos)} of its photos."

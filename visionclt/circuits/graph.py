@@ -148,7 +148,8 @@ def _attributes(node: Node) -> dict[str, Any]:
 
 
 def _from_node_link(data: dict[str, Any]) -> Circuit:
-    graph, fields = data["graph"], {"id", *Node.__dataclass_fields__}
+    graph = data["graph"]
+    fields = {"id", *Node.__dataclass_fields__}
     if graph["format_version"] > FORMAT_VERSION:
         raise ValueError("its format is newer than this visionclt, so upgrade visionclt")
     nodes = [node | {"details": {k: v for k, v in node.items() if k not in fields}} for node in data["nodes"]]

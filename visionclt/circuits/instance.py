@@ -25,7 +25,7 @@ from ..features.run import Run
 from ..hardware import progress
 from ..replacement.edit import Edit
 
-# %% ../../nbs/api/circuits/instance.ipynb #c22
+# %% ../../nbs/api/circuits/instance.ipynb #c13
 class Incoming(NamedTuple):
     "What flows into each of some concepts, and in the last row into the target. `total` is the node's own value."
 
@@ -54,14 +54,16 @@ class _Edges:
         self.written = [y.detach() - error - bias for y, error, bias in parts]
 
     def into_concept(self, place: int, concept: Concept) -> Incoming:
-        x, active = self.graph.inputs[concept.layer], self.active[place]
+        x = self.graph.inputs[concept.layer]
+        active = self.active[place]
         read = (x * self.transcoder.encoder[concept]).sum(-1)
         return self.into((read * (active != 0)).sum(), concept.layer, active.sum())
 
     def into(self, node: Tensor, layers: int, total: Tensor) -> Incoming:
         sources = [self.graph.embedded, *self.graph.outputs[:layers]]
         at_input, *slopes = torch.autograd.grad(node, sources, retain_graph=True)
-        concepts, errors = total.new_zeros(len(self.active)), total.new_zeros(self.transcoder.layers)
+        concepts = total.new_zeros(len(self.active))
+        errors = total.new_zeros(self.transcoder.layers)
         written = torch.zeros_like(total)
         for layer, slope in enumerate(slopes):
             concepts += ((self.active.flatten(1) @ slope.flatten(0, 1)) * self.decoders[layer]).sum(1)
@@ -79,7 +81,7 @@ def incoming(run: Run, pixels: Pixels, concepts: list[Concept], target: Target) 
     rows.append(edges.into(value, run.transcoder.layers, value.detach()))
     return Incoming(*(torch.stack(column).cpu() for column in zip(*rows, strict=True)))
 
-# %% ../../nbs/api/circuits/instance.ipynb #c13
+# %% ../../nbs/api/circuits/instance.ipynb #c14
 def _graph(concepts: list[Concept], scores: Attribution, flows: Incoming, logit: Node) -> Circuit:
     features = [Node("feature", *concept, scores.features[concept].item()) for concept in concepts]
     weakest = min((abs(node.score) for node in features), default=0.0)
@@ -103,7 +105,8 @@ def _account(flows: Incoming) -> dict[str, float]:
 
 
 def _caption(facts: dict, concepts: int, rival: str) -> str:
-    value, parts = facts["value"], facts["parts"]
+    value = facts["value"]
+    parts = facts["parts"]
     # Shares of a value near or below zero would mislead.
     shown = [f"{part:+.2f}" + (f" ({part / value:.0%})" if value > 0.1 else "") for part in parts.values()]
     return (
@@ -112,7 +115,7 @@ def _caption(facts: dict, concepts: int, rival: str) -> str:
         f"Mean-ablating the circuit's concepts takes it to {facts['value_ablated']:+.2f}."
     )
 
-# %% ../../nbs/api/circuits/instance.ipynb #c14
+# %% ../../nbs/api/circuits/instance.ipynb #c22
 MOST_NODES = 1000
 
 
@@ -136,7 +139,8 @@ def instance_circuit(
     check_circuit_settings(run, nodes, node_share, edge_share)
     name, rival = target.describe(run.labels)
     each = attribute(run, photos, target, "zero", frozen=True)
-    scores, count = Attribution(*(part.mean(0) for part in each)), len(each.value)
+    scores = Attribution(*(part.mean(0) for part in each))
+    count = len(each.value)
     places = most_influential(scores.features.flatten(), node_share, nodes)
     concepts = [Concept(*divmod(place, run.transcoder.features)) for place in places]
     sums = [incoming(run, pixels, concepts, target) for pixels in progress(pixel_batches(run.backbone, photos))]
@@ -156,5 +160,6 @@ def instance_circuit(
     name += "" if target.rival == "mean" else f" against {rival}"
     circuit.title = f"Instance circuit for {name}" + (f", averaged over {count} images" if count > 1 else "")
     circuit.caption = _caption(circuit.details, len(concepts), rival)
-    circuit.run, circuit.image = run, photos if isinstance(photos, Image.Image) else None
+    circuit.run = run
+    circuit.image = photos if isinstance(photos, Image.Image) else None
     return circuit

@@ -41,7 +41,9 @@ class Neighbours(GlobalCircuit):
 
     def strongest(self, concept: Concept, side: str) -> list[tuple[Concept, float]]:
         "A concept's `upstream` or `downstream` neighbours, strongest first."
-        weights, places = (part[concept.index].tolist() for part in self._kept[side][concept.layer])
+        every_weight, every_place = self._kept[side][concept.layer]
+        weights = every_weight[concept.index].tolist()
+        places = every_place[concept.index].tolist()
         return [(Concept(*divmod(at, self.features)), w) for at, w in zip(places, weights, strict=True) if w]
 
     def into(self, targets: Iterable[ConceptLike], weight: Weight = "reweighted") -> Float[Tensor, "layers features n"]:

@@ -45,8 +45,11 @@ class GlobalCircuit:
     def __init__(self, run: Run, codes: Codes | None = None) -> None:
         require_global_weights(run)
         index = run.index
-        self.run, self.codes, self.norm_scale = run, index.codes if codes is None else codes, index.norm_scale
-        self.layers, self.features = run.transcoder.layers, run.transcoder.features
+        self.run = run
+        self.codes = index.codes if codes is None else codes
+        self.norm_scale = index.norm_scale
+        self.layers = run.transcoder.layers
+        self.features = run.transcoder.features
 
     def _readers(self, layer: int, which: int | slice = slice(None)) -> Float[Tensor, "*features width"]:
         "Encoder rows with the norm folded in, so that they read the residual stream."
@@ -63,7 +66,8 @@ class GlobalCircuit:
             return weights
 
         def raw() -> Tensor:
-            readers, last = torch.stack([self._readers(*concept) for concept in concepts]), int(layers.max())
+            readers = torch.stack([self._readers(*concept) for concept in concepts])
+            last = int(layers.max())
             for source in range(last):
                 direct = (self.run.transcoder.decoders[source][: last - source] @ readers.T).cpu()
                 weights[source] = (direct * (torch.arange(source, last)[:, None, None] < layers)).sum(0)
@@ -94,7 +98,8 @@ class GlobalCircuit:
             raise InputError(
                 f"No weights run from layer {source} to {target}. Go upwards, within 0 to {self.layers - 1}."
             )
-        codes, decoders = self.codes, self.run.transcoder.decoders[source]
+        codes = self.codes
+        decoders = self.run.transcoder.decoders[source]
         return _choose(
             weight,
             lambda: (decoders[: target - source].sum(0) @ self._readers(target).T).cpu(),

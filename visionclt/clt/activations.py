@@ -29,10 +29,13 @@ def _boxes(count: int, smallest: float, generator: Generator) -> tuple[Float[Ten
 
 def augment(pixels: Pixels, generator: Generator) -> Pixels:
     "Random crops and mirror images."
-    size, changed = torch.tensor(pixels.shape[2:]), []
+    size = torch.tensor(pixels.shape[2:])
+    changed = []
     crop, mirror = torch.rand(2, len(pixels), generator=generator) < 0.5
     for i, (start, end) in enumerate(zip(*_boxes(len(pixels), 0.55, generator), strict=True)):
-        (top, left), (bottom, right), image = (start * size).int(), (end * size).ceil().int(), pixels[i, None]
+        (top, left) = (start * size).int()
+        (bottom, right) = (end * size).ceil().int()
+        image = pixels[i, None]
         if crop[i]:
             image = F.interpolate(image[..., top:bottom, left:right], size.tolist(), mode="bilinear")
         changed.append(image.flip(3) if mirror[i] else image)
@@ -41,7 +44,9 @@ def augment(pixels: Pixels, generator: Generator) -> Pixels:
 # %% ../../nbs/api/clt/activations.ipynb #c8
 def view_mask(backbone: Backbone, images: int, views: int, generator: Generator) -> Bool[Tensor, "image 1 query key"]:
     "Who may attend to whom, when `views` copies of CLS follow an image's tokens."
-    start, end = (corner[:, :, None] for corner in _boxes(images * views, 0.3, generator))
+    start, end = _boxes(images * views, 0.3, generator)
+    start = start[:, :, None]
+    end = end[:, :, None]
     centres = torch.cartesian_prod(*((torch.arange(n) + 0.5) / n for n in backbone.grid)).T
     seen = ((start <= centres) & (centres <= end)).all(1)
     seen |= torch.rand(seen.shape, generator=generator) < 0.1
@@ -58,8 +63,10 @@ def layer_pairs(
     "Each layer's MLP inputs and targets. The first `own` images follow again, on the recipe's own stream."
     stream = backbone.embed(pixels)
     stream = torch.cat([stream, stream[:, :1].expand(-1, views, -1)], 1)
-    clean, order = len(stream), [*range(len(stream)), *range(own)]
-    stream, mask = stream[order], view_mask(backbone, clean, views, generator)[order] if views else None
+    clean = len(stream)
+    order = [*range(len(stream)), *range(own)]
+    stream = stream[order]
+    mask = view_mask(backbone, clean, views, generator)[order] if views else None
     running = Reconstruction(recipe.weights) if recipe else None
     place = torch.arange(stream.shape[1], device=stream.device)[:, None]
     drifts = (place == 0) | (place >= backbone.tokens) | (not backbone.has_cls)

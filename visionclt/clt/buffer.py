@@ -41,7 +41,9 @@ class Buffer:
     "One rank's store."
 
     def __init__(self, stream: TokenSource) -> None:
-        backbone, self.stream, self.tokens = stream.backbone, stream, round_tokens(stream.settings)
+        backbone = stream.backbone
+        self.stream = stream
+        self.tokens = round_tokens(stream.settings)
         self.is_cls = stream.is_cls(ranks.share(stream.sequences(self.tokens)))
         self.bytes = self.is_cls.new_empty(2, backbone.layers, len(self.is_cls), backbone.width, dtype=torch.int8)
         self.scales = self.is_cls.new_empty(*self.bytes.shape[:3], 1, dtype=backbone.dtype)
@@ -55,7 +57,8 @@ class Buffer:
 
     def draw(self, steps: int, skip: int = 0) -> Iterator[TokenBatch]:
         "This rank's part of `steps` shuffled batches, but for the first `skip`. Each is overwritten by the next."
-        settings, is_cls = self.stream.settings, self.is_cls.cpu()
+        settings = self.stream.settings
+        is_cls = self.is_cls.cpu()
         size = ranks.share(settings.batch)
         pools = [(torch.arange(len(is_cls)), size)]
         if settings.cls_share and is_cls.any():

@@ -30,7 +30,8 @@ _ACROSS_LAYERS = 0.12
 class _LayerOptimisers(nn.Module):
     def __init__(self, recipe: Recipe, layer: int) -> None:
         super().__init__()
-        weights, (encoder, decoders) = recipe.weights, recipe.weights.working(layer)
+        weights = recipe.weights
+        (encoder, decoders) = recipe.weights.working(layer)
         self.encoder = RowAdam(weights.encoder.data[layer], encoder)
         self.decoders = cast(list[RowAdam], nn.ModuleList(map(RowAdam, weights.decoders[layer].data, decoders)))
         self.encoder_bias = RowAdam(*[weights.encoder_bias.data[layer, :, None]] * 2)
@@ -44,7 +45,8 @@ class FastRecipe(Recipe):
         self, settings: Settings, layers: int, width: int, cls_rate: float, device: torch.device, dtype: torch.dtype
     ) -> None:
         super().__init__(settings, layers, width, device, dtype)
-        rule, l0 = L1 if settings.kind == "sae" else BatchTopK, settings.l0
+        rule = L1 if settings.kind == "sae" else BatchTopK
+        l0 = settings.l0
         self.sparsity = [rule(settings.features, l0, settings.cls_l0 * l0, cls_rate).to(device) for _ in range(layers)]
         self.weights.compute_in(dtype)
         self.optimisers = [_LayerOptimisers(self, layer) for layer in range(layers)]
@@ -59,11 +61,13 @@ class FastRecipe(Recipe):
 
     def initialise(self, sample: TokenBatch) -> None:
         "Start each feature as a token of the sample: it reads that token's input, and writes a little of its target."
-        generator, (w, settings) = torch.Generator().manual_seed(self.settings.seed), (self.weights, self.settings)
+        generator = torch.Generator().manual_seed(self.settings.seed)
+        (w, settings) = (self.weights, self.settings)
         odds = torch.where(sample.is_cls, 1 / sample.is_cls.sum(), 3 / (~sample.is_cls).sum()).cpu()
         for layer in range(w.layers):
             chosen = odds.multinomial(w.features, replacement=w.features > len(odds), generator=generator)
-            x, y = sample.inputs[layer, chosen].float(), sample.targets[layer, chosen].float()
+            x = sample.inputs[layer, chosen].float()
+            y = sample.targets[layer, chosen].float()
             noise = torch.randn(x.shape, generator=generator).to(x)
             w.encoder[layer] = F.normalize(x + 0.3 * noise)
             w.decoders[layer][0] = w.encoder[layer] if settings.kind == "sae" else 0.1 * y / w.width**0.5
@@ -83,7 +87,8 @@ class FastRecipe(Recipe):
                 optimiser.working.copy_(optimiser.weights)
 
     def _preactivate(self, layer: int, batch: TokenBatch) -> Preactivations:
-        x, encoder = batch.inputs[layer], self.weights.working(layer)[0]
+        x = batch.inputs[layer]
+        encoder = self.weights.working(layer)[0]
         product = torch.mm(x, encoder.T, out=self._scratch("product", len(x), len(encoder), dtype=x.dtype))
         return Preactivations(product, self.weights.encoder_bias[layer], batch.is_cls)
 
@@ -95,7 +100,8 @@ class FastRecipe(Recipe):
 
     def _errors(self, codes: list[CodePath], batch: TokenBatch) -> tuple[Float[Tensor, "layer token width"], Tensor]:
         "The loss's gradient at each reconstruction, and each token's weighted squared error."
-        weights, losses = self.scaling.loss_weights(batch), []
+        weights = self.scaling.loss_weights(batch)
+        losses = []
         errors = self._scratch("errors", *batch.targets.shape, dtype=batch.targets.dtype)
         for target, y in enumerate(batch.targets):
             miss = self._scratch("miss", *y.shape).copy_(y)
@@ -107,8 +113,10 @@ class FastRecipe(Recipe):
         return errors, torch.stack(losses)
 
     def _update(self, layer: int, codes: CodePath, x: Tensor, errors: Tensor, step: int) -> None:
-        optimisers, rate = self.optimisers[layer], self.settings.rate(step)
-        sae, bias = self.settings.kind == "sae", self.weights.encoder_bias[layer]
+        optimisers = self.optimisers[layer]
+        rate = self.settings.rate(step)
+        sae = self.settings.kind == "sae"
+        bias = self.weights.encoder_bias[layer]
         decay = min(0.015, self.settings.weight_decay / self.settings.steps) * rate / self.settings.learning_rate
         gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
         for reach, (error, decoder) in enumerate(zip(errors[layer:], optimisers.decoders, strict=False)):
@@ -144,11 +152,14 @@ class FastRecipe(Recipe):
 
     def _quicker_path(self, pre: Preactivations, threshold: Tensor, error: Tensor) -> type[CodePath]:
         "Time both paths on the first layer's real codes. No weight changes."
-        tables, paths = self.weights.working(0)[1], (SparsePath, DensePath)
-        out, gradient = torch.empty_like(error, dtype=torch.float32), torch.empty_like(tables[0], dtype=torch.float32)
+        tables = self.weights.working(0)[1]
+        paths = (SparsePath, DensePath)
+        out = torch.empty_like(error, dtype=torch.float32)
+        gradient = torch.empty_like(tables[0], dtype=torch.float32)
 
         def seconds(path: type[CodePath]) -> float:
-            start, codes = time.perf_counter(), path(pre.product, pre.bias, threshold - pre.bias)
+            start = time.perf_counter()
+            codes = path(pre.product, pre.bias, threshold - pre.bias)
             for table in tables[: (len(tables) + 1) // 2]:  # an average layer's reach
                 codes.decode(table, out, keep=False)
                 codes.decoder_gradient(error, table, gradient)

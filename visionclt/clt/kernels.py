@@ -55,14 +55,16 @@ def _compiled(parallel: bool) -> Callable[[Callable], Callable]:
 
 
 # Rows go to threads in interleaved runs, since some features fire far more often than others.
-_LANES, _RUN = 64, 8
+_LANES = 64
+_RUN = 8
 
 # %% ../../nbs/api/clt/kernels.ipynb #c6
 @_compiled(parallel=True)
 def count_above(dense: ndarray, cut: ndarray, counts: ndarray) -> None:
     "Count each row's entries that exceed their column's cut."
     for row in prange(len(dense)):
-        entries, count = dense[row], np.int32(0)
+        entries = dense[row]
+        count = np.int32(0)
         for column in range(len(cut)):
             count = np.int32(count + (_wide(entries[column]) > cut[column]))
         counts[row] = count
@@ -75,7 +77,8 @@ def list_above(dense: ndarray, cut: ndarray, starts: ndarray, columns: ndarray, 
         words = np.zeros((len(cut) + 7) // 8, np.uint64)
         flags = words.view(np.uint8)
         for row in range(lane * len(dense) // _LANES, (lane + 1) * len(dense) // _LANES):
-            entries, at = dense[row], starts[row]
+            entries = dense[row]
+            at = starts[row]
             for column in range(len(cut)):
                 flags[column] = _wide(entries[column]) > cut[column]
             for word in range(len(words)):
@@ -83,7 +86,8 @@ def list_above(dense: ndarray, cut: ndarray, starts: ndarray, columns: ndarray, 
                 while bits:
                     lowest = bits & (~bits + np.uint64(1))
                     at_bit = 8 * word + np.int64((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
-                    columns[at], values[at] = at_bit, _wide(entries[at_bit])
+                    columns[at] = at_bit
+                    values[at] = _wide(entries[at_bit])
                     at += 1
                     bits ^= lowest
 
@@ -94,7 +98,8 @@ def sort_by_column(starts: ndarray, columns: ndarray, free: ndarray, rows: ndarr
     for row in range(len(starts) - 1):
         for entry in range(starts[row], starts[row + 1]):
             at = free[columns[entry]]
-            rows[at], order[at] = row, entry
+            rows[at] = row
+            order[at] = entry
             free[columns[entry]] += 1
 
 # %% ../../nbs/api/clt/kernels.ipynb #c9
@@ -106,8 +111,10 @@ def _entry(table: ndarray, rows: ndarray, scales: ndarray, at: int) -> tuple[nda
 @_compiled(parallel=False)
 def _add_rows(table: ndarray, rows: ndarray, scales: ndarray, total: ndarray) -> None:
     for first in range(0, len(rows), 4):
-        (a, p), (b, q) = _entry(table, rows, scales, first), _entry(table, rows, scales, first + 1)
-        (c, r), (d, s) = _entry(table, rows, scales, first + 2), _entry(table, rows, scales, first + 3)
+        (a, p) = _entry(table, rows, scales, first)
+        (b, q) = _entry(table, rows, scales, first + 1)
+        (c, r) = _entry(table, rows, scales, first + 2)
+        (d, s) = _entry(table, rows, scales, first + 3)
         for j in range(len(total)):
             total[j] += p * _wide(a[j]) + q * _wide(b[j]) + r * _wide(c[j]) + s * _wide(d[j])
 
@@ -128,13 +135,22 @@ def add_product(starts: ndarray, columns: ndarray, values: ndarray, table: ndarr
 @_compiled(parallel=False)
 def _add_and_dot(table: ndarray, rows: ndarray, scales: ndarray, total: ndarray, probe: ndarray, dots: ndarray) -> None:
     for first in range(0, len(rows), 4):
-        (a, p), (b, q) = _entry(table, rows, scales, first), _entry(table, rows, scales, first + 1)
-        (c, r), (d, s) = _entry(table, rows, scales, first + 2), _entry(table, rows, scales, first + 3)
+        (a, p) = _entry(table, rows, scales, first)
+        (b, q) = _entry(table, rows, scales, first + 1)
+        (c, r) = _entry(table, rows, scales, first + 2)
+        (d, s) = _entry(table, rows, scales, first + 3)
         dot_a = dot_b = dot_c = dot_d = np.float32(0)
         for j in range(len(total)):
-            aj, bj, cj, dj, w = _wide(a[j]), _wide(b[j]), _wide(c[j]), _wide(d[j]), _wide(probe[j])
+            aj = _wide(a[j])
+            bj = _wide(b[j])
+            cj = _wide(c[j])
+            dj = _wide(d[j])
+            w = _wide(probe[j])
             total[j] += p * aj + q * bj + r * cj + s * dj
-            dot_a, dot_b, dot_c, dot_d = dot_a + w * aj, dot_b + w * bj, dot_c + w * cj, dot_d + w * dj
+            dot_a = dot_a + w * aj
+            dot_b = dot_b + w * bj
+            dot_c = dot_c + w * cj
+            dot_d = dot_d + w * dj
         for at in range(first, min(first + 4, len(rows))):
             dots[at] += (dot_a, dot_b, dot_c, dot_d)[at - first]
 
@@ -153,7 +169,8 @@ def product_gradients(
     for lane in prange(_LANES):
         for first in range(lane * _RUN, len(table), _LANES * _RUN):
             for row in range(first, min(first + _RUN, len(table))):
-                a, b = starts[row], starts[row + 1]
+                a = starts[row]
+                b = starts[row + 1]
                 d_table[row] = 0
                 _add_and_dot(error, tokens[a:b], values[a:b], d_table[row], table[row], d_values[a:b])
 
@@ -163,15 +180,23 @@ def adam_rows(
     gradient: ndarray, weights: ndarray, working: ndarray, first: ndarray, second: ndarray, rate: float, betas: ndarray
 ) -> None:
     "Adam with one second moment a row. `betas` is β₁, β₂, the second moment's bias correction and the decay."
-    one, width = np.float32(1), gradient.shape[1]
+    one = np.float32(1)
+    width = gradient.shape[1]
     for row in prange(len(weights)):
-        g, w, copy, m, square = gradient[row], weights[row], working[row], first[row], np.float32(0)
+        g = gradient[row]
+        w = weights[row]
+        copy = working[row]
+        m = first[row]
+        square = np.float32(0)
         for j in range(width):
             square += g[j] * g[j]
-        beta, second[row] = betas[0], betas[1] * second[row] + (one - betas[1]) * square / width
+        beta = betas[0]
+        second[row] = betas[1] * second[row] + (one - betas[1]) * square / width
         step = np.float32(rate / (np.sqrt(second[row] / betas[2]) + 1e-12))
         keep = one - betas[3] if square > 0 else one
         for j in range(width):
             mean = beta * _wide(m[j]) + (one - beta) * g[j]
             weight = keep * w[j] - step * mean
-            m[j], w[j], copy[j] = _narrow(mean, m), weight, _narrow(weight, copy)
+            m[j] = _narrow(mean, m)
+            w[j] = weight
+            copy[j] = _narrow(weight, copy)

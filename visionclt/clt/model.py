@@ -33,7 +33,10 @@ class Transcoder(nn.Module):
 
     def __init__(self, layers: int, width: int, features: int, kind: Kind = "clt") -> None:
         super().__init__()
-        self.layers, self.width, self.features, self.kind = layers, width, features, kind
+        self.layers = layers
+        self.width = width
+        self.features = features
+        self.kind = kind
         self.centre = _fixed(layers, width)
         self.encoder = _fixed(layers, features, width)
         self.encoder_bias = _fixed(layers, features)
@@ -45,7 +48,8 @@ class Transcoder(nn.Module):
     @classmethod
     def random(cls, layers: int, width: int, features: int, kind: Kind = "clt", seed: int = 0) -> Self:
         "Untrained weights, with which about one feature in six fires on normalised input."
-        made, generator = cls(layers, width, features, kind), torch.Generator().manual_seed(seed)
+        made = cls(layers, width, features, kind)
+        generator = torch.Generator().manual_seed(seed)
         for weights in made.parameters():
             weights.normal_(0, width**-0.5, generator=generator)
         made.threshold.fill_(1.0)

@@ -15,7 +15,8 @@ from . import kernels, ranks
 from .sparse import as_arrays, compiled_for
 
 # %% ../../nbs/api/clt/optimiser.ipynb #c4
-_BETA1, _BETA2 = 0.9, 0.99
+_BETA1 = 0.9
+_BETA2 = 0.99
 
 
 class RowAdam(nn.Module):
@@ -26,13 +27,16 @@ class RowAdam(nn.Module):
 
     def __init__(self, weights: Float[Tensor, "row width"], working: Float[Tensor, "row width"]) -> None:
         super().__init__()
-        self.weights, self.working = weights, working
-        self.first, self.second = nn.Buffer(torch.zeros_like(working)), nn.Buffer(weights.new_zeros(len(weights)))
+        self.weights = weights
+        self.working = working
+        self.first = nn.Buffer(torch.zeros_like(working))
+        self.second = nn.Buffer(weights.new_zeros(len(weights)))
 
     def update(self, gradient: Float[Tensor, "row width"], rate: float, step: int, decay: float = 0) -> None:
         "Take step number `step` along the gradient's sum over the ranks. Rows with a gradient shrink by `decay`."
         gradient = ranks.summed(gradient)
-        rate, correction = rate / (1 - _BETA1 ** (step + 1)), 1 - _BETA2 ** (step + 1)
+        rate = rate / (1 - _BETA1 ** (step + 1))
+        correction = 1 - _BETA2 ** (step + 1)
         if compiled_for(self.working):
             arrays = as_arrays(gradient, self.weights, self.working, self.first, self.second)
             kernels.adam_rows(*arrays, rate, np.array([_BETA1, _BETA2, correction, decay], np.float32))

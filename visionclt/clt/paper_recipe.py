@@ -21,7 +21,10 @@ from .settings import Settings
 from .sparse import sparse_product
 
 # %% ../../nbs/api/clt/paper_recipe.ipynb #c5
-_BANDWIDTH, _FIRST_THRESHOLD, _C, _PREACT = 1.0, 0.03, 4.0, 3e-5
+_BANDWIDTH = 1.0
+_FIRST_THRESHOLD = 0.03
+_C = 4.0
+_PREACT = 3e-5
 
 
 class _JumpReLU(torch.autograd.Function):
@@ -56,7 +59,8 @@ class PaperRecipe(Recipe):
     @torch.no_grad()
     def initialise(self, sample: TokenBatch) -> None:
         "Small uniform weights, and biases at which the codes start sparse."
-        w, generator = self.weights, torch.Generator().manual_seed(self.settings.seed)
+        w = self.weights
+        generator = torch.Generator().manual_seed(self.settings.seed)
         for layer, decoders in enumerate(w.decoders):
             for weights, fan in [(w.encoder[layer], w.features), (decoders, w.layers * w.width)]:
                 weights.copy_(torch.empty(weights.shape).uniform_(-(fan**-0.5), fan**-0.5, generator=generator))
@@ -74,9 +78,11 @@ class PaperRecipe(Recipe):
 
     def _layer(self, layer: int, x: Tensor, encoder: Tensor, ramp: float) -> tuple[Tensor, Tensor, Tensor]:
         "What one layer's features write, their penalties, and where they fire."
-        decoders, threshold = self.weights.decoders[layer], self.log_threshold[layer].exp()
+        decoders = self.weights.decoders[layer]
+        threshold = self.log_threshold[layer].exp()
         h = F.linear(x, encoder.to(x.dtype)) + self.weights.encoder_bias[layer]
-        z, norms = _JumpReLU.apply(h, threshold), decoders.norm(dim=2).norm(dim=0)
+        z = _JumpReLU.apply(h, threshold)
+        norms = decoders.norm(dim=2).norm(dim=0)
         tokens, features = z.nonzero(as_tuple=True)
         # tanh(0) has slope 1: the entries that did not fire add nothing to Eq. 6, but do add to τ's gradient.
         sparsity = torch.tanh(_C * norms[features] * z[tokens, features]).sum() + _C * norms.detach() @ (
@@ -88,7 +94,8 @@ class PaperRecipe(Recipe):
     def loss(self, batch: TokenBatch, ramp: float) -> tuple[Float[Tensor, ""], Report]:
         "Eq. 5, summed over this rank's tokens, with λ₁ at a share `ramp` of its final value."
         misses = list((self.weights.decoder_bias[:, None] - batch.targets).unbind())
-        penalties, firing = [], []
+        penalties = []
+        firing = []
         for layer, encoder in enumerate(self.weights.encoder.unbind()):
             written, penalty, active = self._layer(layer, batch.inputs[layer], encoder, ramp)
             misses[layer:] = [miss + part for miss, part in zip(misses[layer:], written.unbind(), strict=True)]

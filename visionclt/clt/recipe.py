@@ -38,12 +38,11 @@ class Recipe(nn.Module, ABC):
 
     def __init__(self, settings: Settings, layers: int, width: int, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__()
-        self.settings, self.dtype = settings, dtype
+        self.settings = settings
+        self.dtype = dtype
         with device:
-            self.weights, self.scaling = (
-                Transcoder(layers, width, settings.features, settings.kind),
-                Scaling(layers, width),
-            )
+            self.weights = Transcoder(layers, width, settings.features, settings.kind)
+            self.scaling = Scaling(layers, width)
 
     @abstractmethod
     def initialise(self, sample: TokenBatch) -> None:

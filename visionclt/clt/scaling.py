@@ -52,7 +52,8 @@ class Scaling(nn.Module):
 
     def __init__(self, layers: int, width: int) -> None:
         super().__init__()
-        self.input_mean, self.target_mean = (nn.Buffer(torch.zeros(layers, width)) for _ in range(2))
+        self.input_mean = nn.Buffer(torch.zeros(layers, width))
+        self.target_mean = nn.Buffer(torch.zeros(layers, width))
         self.input_map = nn.Buffer(torch.eye(width).repeat(layers, 1, 1))
         self.target_scale = nn.Buffer(torch.ones(layers))
         self.outlier_norm = nn.Buffer(torch.full((layers,), torch.inf))
@@ -61,9 +62,11 @@ class Scaling(nn.Module):
     def fit(self, sample: TokenBatch, whiten: float) -> Self:
         "Estimate everything from a sample in the model's units."
         for layer, (x, y) in enumerate(zip(sample.inputs, sample.targets, strict=True)):
-            x, y = x.float(), y.float()
+            x = x.float()
+            y = y.float()
             ordinary = y.norm(dim=1) <= OUTLIER * y.norm(dim=1).median()
-            self.input_mean[layer], self.target_mean[layer] = x.mean(0), y[ordinary].mean(0)
+            self.input_mean[layer] = x.mean(0)
+            self.target_mean[layer] = y[ordinary].mean(0)
             x = x - self.input_mean[layer]
             rotation = _decorrelation(x, whiten)
             self.input_map[layer] = rotation * _to_root_width(x @ rotation)

@@ -35,7 +35,10 @@ class TokenSource:
     "One rank's tokens, in the model's units. `plain` ones come from images with no crops, and have no views."
 
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, plain: bool = False) -> None:
-        self.backbone, self.images, self.settings, self.plain = backbone, images, settings, plain
+        self.backbone = backbone
+        self.images = images
+        self.settings = settings
+        self.plain = plain
         self.views = settings.cls_views if backbone.has_cls and settings.cls_share and not plain else 0
         self.cls = torch.tensor([0] * backbone.has_cls + [backbone.tokens + view for view in range(self.views)]).long()
         self.length = len(self.cls) + min(settings.patches or backbone.tokens, backbone.tokens - backbone.has_cls)
@@ -50,42 +53,53 @@ class TokenSource:
 
     def _kept(self, sequences: int) -> Int[Tensor, " rows"]:
         "The rows to keep of a group's sequences: each one's CLS tokens, then a sample of its others."
-        first, tokens = int(self.backbone.has_cls), self.backbone.tokens
+        first = int(self.backbone.has_cls)
+        tokens = self.backbone.tokens
         others = first + torch.rand(sequences, tokens - first, generator=self.generator).argsort(1)
         kept = torch.cat([self.cls.expand(sequences, -1), others], 1)[:, : self.length]
         return (kept + torch.arange(sequences)[:, None] * (tokens + self.views)).flatten().to(self.backbone.device)
 
     def _indices(self, start: int, count: int) -> list[int]:
         "This rank's images from place `start` on, in a walk through one shuffle of all images after another."
-        places, total = start + ranks.rank() + ranks.size() * np.arange(count), len(self.images)
+        places = start + ranks.rank() + ranks.size() * np.arange(count)
+        total = len(self.images)
         return [int(_shuffled(total, self.settings.seed, place // total)[place % total]) for place in places.tolist()]
 
     def read(
         self, number: int, tokens: int, recipe: Recipe | None = None
     ) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
         "Round `number`, piece by piece: a layer, some rows, and their inputs and targets."
-        settings, preprocess, total = self.settings, self.backbone.preprocess, self.sequences(tokens)
+        settings = self.settings
+        preprocess = self.backbone.preprocess
+        total = self.sequences(tokens)
         self.generator.manual_seed(int(np.random.default_rng([settings.seed, number, ranks.rank()]).integers(2**62)))
         sequences = ranks.share(total)
         clean = math.ceil(sequences / (1 + (settings.own_stream if recipe else 0)))
-        group, done, at = 8 if self.backbone.device.type == "cpu" else 64, 0, 0
+        group = 8 if self.backbone.device.type == "cpu" else 64
+        done = 0
+        at = 0
         groups = batches(self.images, preprocess, group, self._indices(number * total, clean), 2 * max(preprocess.size))
         quiet = {"disable": True} if ranks.rank() else {}
         for pixels, _ in progress(groups, total=-(-clean // group), desc="Reading images", unit=" batches", **quiet):
             own = (done + len(pixels)) * (sequences - clean) // clean - done * (sequences - clean) // clean
             pixels = augment(pixels, self.generator) if settings.augment and not self.plain else pixels
             kept = self._kept(len(pixels) + own)
-            for layer, pair in enumerate(layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)):
-                x, y = (part.flatten(0, 1)[kept] for part in pair)
+            pairs = layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)
+            for layer, (inputs, outputs) in enumerate(pairs):
+                x = inputs.flatten(0, 1)[kept]
+                y = outputs.flatten(0, 1)[kept]
                 yield layer, slice(at, at + len(kept)), x if settings.kind == "clt" else y, y
-            done, at = done + len(pixels), at + len(kept)
+            done = done + len(pixels)
+            at = at + len(kept)
 
     def sample(self, number: int, tokens: int) -> TokenBatch:
         "About so many tokens, shared among the ranks."
-        backbone, is_cls = self.backbone, self.is_cls(ranks.share(self.sequences(tokens)))
+        backbone = self.backbone
+        is_cls = self.is_cls(ranks.share(self.sequences(tokens)))
         both = is_cls.new_empty(2, backbone.layers, len(is_cls), backbone.width, dtype=backbone.dtype)
         for layer, rows, x, y in self.read(number, tokens):
-            both[0, layer, rows], both[1, layer, rows] = x, y
+            both[0, layer, rows] = x
+            both[1, layer, rows] = y
         return TokenBatch(both[0], both[1], is_cls)
 
 

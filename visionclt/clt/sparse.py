@@ -58,7 +58,8 @@ class Sparse:
         if not compiled_for(dense):
             rows, columns = (dense > cut).nonzero(as_tuple=True)
             return cls(starts, columns.int(), dense[rows, columns].float(), len(cut))
-        columns, values = torch.empty(int(starts[-1]), dtype=torch.int32), torch.empty(int(starts[-1]))
+        columns = torch.empty(int(starts[-1]), dtype=torch.int32)
+        values = torch.empty(int(starts[-1]))
         kernels.list_above(*as_arrays(dense.contiguous(), cut.contiguous(), starts, columns, values))
         return cls(starts, columns, values, len(cut))
 
@@ -79,7 +80,8 @@ class Sparse:
         "The transpose."
         starts = _starts(self.columns.bincount(minlength=self.width))
         if compiled_for(self.values):
-            rows, order = torch.empty_like(self.columns), torch.empty_like(self.columns)
+            rows = torch.empty_like(self.columns)
+            order = torch.empty_like(self.columns)
             kernels.sort_by_column(*as_arrays(self.starts, self.columns, starts.clone(), rows, order))
         else:
             order = self.columns.argsort(stable=True)
@@ -137,7 +139,8 @@ class _Product(torch.autograd.Function):
         ctx.save_for_backward(z, tables, support)
         if not _is_sparse(z):
             return (z.to(dtype) @ tables).float()
-        codes, out = Sparse.of(z), z.new_empty(len(tables), len(z), tables.shape[2], dtype=torch.float32)
+        codes = Sparse.of(z)
+        out = z.new_empty(len(tables), len(z), tables.shape[2], dtype=torch.float32)
         for table, written in zip(tables, out, strict=True):
             add_product(codes, table, written, keep=False)
         return out
@@ -145,7 +148,8 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
         z, tables, support = ctx.saved_tensors
-        errors, support = errors.to(tables.dtype).contiguous(), z != 0 if support is None else support
+        errors = errors.to(tables.dtype).contiguous()
+        support = z != 0 if support is None else support
         # Frozen tables share one scratch block.
         learning = ctx.needs_input_grad[1]
         d_tables = z.new_empty(len(tables) if learning else 1, *tables.shape[1:], dtype=torch.float32)

@@ -26,7 +26,8 @@ class Preactivations(NamedTuple):
 
     def l0(self, threshold: Float[Tensor, " feature"], cls_rate: float) -> float:
         "The L0 that these thresholds give, if a share `cls_rate` of all tokens is CLS."
-        counts, kinds = count_above(self.product, threshold - self.bias), torch.stack([~self.is_cls, self.is_cls])
+        counts = count_above(self.product, threshold - self.bias)
+        kinds = torch.stack([~self.is_cls, self.is_cls])
         fired, tokens = ranks.summed(torch.stack([(kinds * counts).sum(1), kinds.sum(1)]))
         on_patches, on_cls = (fired / tokens.clamp(min=1)).tolist()
         return (1 - cls_rate) * on_patches + cls_rate * on_cls
@@ -34,7 +35,8 @@ class Preactivations(NamedTuple):
 
 def find_level(pre: Preactivations, shape: Tensor, level: float, l0: float, cls_rate: float, slack: float) -> float:
     "Search from `level` for one at which thresholds `level * shape` give `l0`, to within a share `slack`."
-    low, high = 0.0, math.inf
+    low = 0.0
+    high = math.inf
     for _ in range(30):
         ratio = pre.l0(level * shape, cls_rate) / l0
         if abs(ratio - 1) <= slack or (ratio < 1 and level < 1e-3):
@@ -57,9 +59,13 @@ class BatchTopK(nn.Module):
 
     def __init__(self, features: int, l0: float, cls_l0: float, cls_rate: float) -> None:
         super().__init__()
-        self.l0, self.cls_l0, self.cls_rate = l0, min(cls_l0, features / 2), cls_rate
-        self.level, self.discount = nn.Buffer(torch.tensor(2.0)), nn.Buffer(torch.tensor(0.0))
-        self.relief, self.firing = nn.Buffer(torch.zeros(features)), nn.Buffer(torch.zeros(2, features))
+        self.l0 = l0
+        self.cls_l0 = min(cls_l0, features / 2)
+        self.cls_rate = cls_rate
+        self.level = nn.Buffer(torch.tensor(2.0))
+        self.discount = nn.Buffer(torch.tensor(0.0))
+        self.relief = nn.Buffer(torch.zeros(features))
+        self.firing = nn.Buffer(torch.zeros(2, features))
 
     @property
     def penalty(self) -> float:
@@ -106,7 +112,8 @@ class L1(BatchTopK):
 
     def __init__(self, features: int, l0: float, cls_l0: float, cls_rate: float) -> None:
         super().__init__(features, l0, cls_l0, cls_rate)
-        self.log_penalty, self.excess = nn.Buffer(torch.tensor(0.0)), 0.0
+        self.log_penalty = nn.Buffer(torch.tensor(0.0))
+        self.excess = 0.0
         self.level.fill_(0.01)
 
     @property

@@ -32,9 +32,8 @@ from ..hardware import progress
 
 # %% ../../nbs/api/clt/trainer.ipynb #c4
 def _summary(report: Report, cls_rate: float) -> dict[str, float]:
-    error, l0 = (
-        (total / report.tokens.clamp(min=1)).tolist() for total in (report.error, report.firing.sum(2).mean(0))
-    )
+    error = (report.error / report.tokens.clamp(min=1)).tolist()
+    l0 = (report.firing.sum(2).mean(0) / report.tokens.clamp(min=1)).tolist()
     return {
         "explained_variance": 1 - error[0],
         "explained_variance_cls": 1 - error[1] if report.tokens[1] else math.nan,
@@ -48,20 +47,26 @@ CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CHECKPOINT_SECONDS = 90.0
 _SAMPLE = 12_000  # tokens that the scaling, the first weights and the last thresholds come from
-_LOG_ROWS, _ROUND = 40, "round.safetensors"
+_LOG_ROWS = 40
+_ROUND = "round.safetensors"
 
 
 class Trainer:
     "Trains a transcoder in `folder`, going on from the checkpoint there if there is one."
 
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, folder: Path) -> None:
-        self.settings, self.folder, self.buffer = settings, folder, Buffer(TokenSource(backbone, images, settings))
-        self.plain, self.sample = TokenSource(backbone, images, settings, plain=True), min(_SAMPLE, self.buffer.tokens)
+        self.settings = settings
+        self.folder = folder
+        self.buffer = Buffer(TokenSource(backbone, images, settings))
+        self.plain = TokenSource(backbone, images, settings, plain=True)
+        self.sample = min(_SAMPLE, self.buffer.tokens)
         self.cls_rate = backbone.has_cls / backbone.tokens
-        shape, where = (settings, backbone.layers, backbone.width), (backbone.device, backbone.dtype)
+        shape = (settings, backbone.layers, backbone.width)
+        where = (backbone.device, backbone.dtype)
         fast = settings.recipe == "fast"
         self.recipe: Recipe = FastRecipe(*shape, self.cls_rate, *where) if fast else PaperRecipe(*shape, *where)
-        self.step, self.log = 0, list[dict[str, Any]]()
+        self.step = 0
+        self.log = list[dict[str, Any]]()
         if (folder / CHECKPOINT).exists():
             self._resume()
         self.started = time.monotonic() - (self.log[-1]["seconds"] if self.log else 0)
@@ -103,7 +108,8 @@ class Trainer:
 
     def _fill(self, number: int, first: int, own_stream: bool) -> None:
         "Fill the buffer for the round that began at step `first`."
-        weights, midway = self.recipe.weights, own_stream and self.step > first
+        weights = self.recipe.weights
+        midway = own_stream and self.step > first
         if midway:
             with reading(self.folder / _ROUND) as path:
                 weights.load_state_dict(load_checked(path)[0])
@@ -116,16 +122,21 @@ class Trainer:
             self._resume()
 
     def _round(self, bar: tqdm, adapting: bool) -> None:
-        settings, length = self.settings, round_steps(self.settings)
+        settings = self.settings
+        length = round_steps(self.settings)
         number, done = divmod(self.step, length)
-        first, total, saved = self.step - done, None, time.monotonic()
-        last, mature = min(first + length, settings.steps), adapting or 3 * first >= settings.steps
+        first = self.step - done
+        total = None
+        saved = time.monotonic()
+        last = min(first + length, settings.steps)
+        mature = adapting or 3 * first >= settings.steps
         self._fill(number, first, own_stream=settings.kind == "clt" and settings.own_stream > 0 and mature)
         for batch in self.buffer.draw(last - first, skip=done):
             report = self.recipe.step(batch, self.step)
             self._require_finite(bool(report.error.sum().isfinite()))
             total = report if total is None else Report(*map(torch.add, total, report))
-            self.step, live = self.step + 1, _summary(total, self.cls_rate)
+            self.step = self.step + 1
+            live = _summary(total, self.cls_rate)
             shown = "EV {:.3f}, CLS {:.3f}, L0 {:.1f}, dead {dead_fraction:.1%}".format(*live.values(), **live)
             bar.set_postfix_str(shown, refresh=False)
             bar.update(settings.batch)
@@ -147,7 +158,8 @@ class Trainer:
     @torch.no_grad()
     def train(self, start: Transcoder | None = None) -> Transcoder:
         "Train to the end, from `start` if there is one, and return the transcoder in the model's units."
-        settings, adapting = self.settings, start is not None
+        settings = self.settings
+        adapting = start is not None
         if self.step == 0:
             self._start(start)
         counts: dict[str, Any] = {"total": settings.steps * settings.batch, "initial": self.step * settings.batch}

@@ -16,7 +16,8 @@ from ..smartcirc.nodes import Nodes
 def carriers(circuit: Circuit, each: int = 3) -> pd.DataFrame:
     "A row for each head: its role, its effect through the edges out of it, and the concepts that it reads and feeds."
     ends = {node.id for node in circuit.nodes if node.kind in ("feature", "logit")}
-    edges, rows = sorted(circuit.edges, key=lambda edge: -edge.weight), []
+    edges = sorted(circuit.edges, key=lambda edge: -edge.weight)
+    rows = []
     for head in (node for node in circuit.nodes if node.kind == "head"):
         reads = [source for source, target, weight in edges if target == head.id and source in ends and weight > 0]
         feeds = [target for source, target, weight in edges if source == head.id and target in ends and weight > 0]
@@ -29,6 +30,7 @@ def carriers(circuit: Circuit, each: int = 3) -> pd.DataFrame:
 def shared_features(nodes: Nodes, ranking: Ranking, other: Ranking, size: int) -> dict[str, float]:
     "How many features are among a ranking's best `size` nodes, and how many of those are among as many of `other`'s."
     is_feature = nodes.of_kind("feature")
-    ours, order = nodes.members(ranking.top(size)) & is_feature, other.top(len(nodes))
+    ours = nodes.members(ranking.top(size)) & is_feature
+    order = other.top(len(nodes))
     theirs = nodes.members(order[is_feature[order]][: int(ours.sum())])
     return {"features": int(ours.sum()), "features_shared": int((ours & theirs).sum())}

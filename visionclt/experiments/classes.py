@@ -50,10 +50,13 @@ def class_photos(
     seed: int = 0,
 ) -> list[ClassPhotos]:
     "The named classes, or up to that many drawn at random. `limits` caps each one's training and test photos."
-    labels, training, testing = run.labels, open_images(train), open_images(test)
+    labels = run.labels
+    training = open_images(train)
+    testing = open_images(test)
     tested = {photo.digest for photo in testing.photos}
     training = training.subset(place for place, photo in enumerate(training.photos) if photo.digest not in tested)
-    trains, tests = _by_label(training, labels, limits[0]), _by_label(testing, labels, limits[1])
+    trains = _by_label(training, labels, limits[0])
+    tests = _by_label(testing, labels, limits[1])
     usable = sorted(trains.keys() & tests.keys())
     if isinstance(classes, int):
         chosen = sorted(random.Random(seed).sample(usable, max(0, min(classes, len(usable)))))

@@ -31,7 +31,8 @@ def greedy_concepts(run: Run, train: Images, target: Target, scores: torch.Tenso
     "`count` concepts, given the attributions in the whole model. The two later turns each read half of the photos."
     chosen = top_concepts(scores, count - 2 * (count // 3))
     for turn in range(2 if count >= 3 else 0):
-        edit, half = Edit.mean(run, chosen), train.subset(range(turn % len(train), len(train), 2))
+        edit = Edit.mean(run, chosen)
+        half = train.subset(range(turn % len(train), len(train), 2))
         scores = attribute(run, half, target, after=edit).features.mean(0)
         chosen += top_concepts(scores.masked_fill(edit.mask.cpu(), -torch.inf), count // 3)
     return chosen
@@ -41,8 +42,10 @@ def choose_concepts(run: Run, label: int, train: Images, count: int, most: int, 
     "Each rule's best `most` concepts for a class, best first, and the greedy rule's `count`."
     target = Target((label,), "best")
     scores = attribute(run, train, target).features.mean(0)
-    codes, circuit = encode_images(run, train), GlobalCircuit(run)
-    top, selective = (find_seeds(run, codes, 3, rule) for rule in ("top", "selective"))
+    codes = encode_images(run, train)
+    circuit = GlobalCircuit(run)
+    top = find_seeds(run, codes, 3, "top")
+    selective = find_seeds(run, codes, 3, "selective")
     lots = torch.rand(2, circuit.layers, circuit.features, generator=torch.Generator().manual_seed(seed + label))
     return {
         "random": top_concepts(lots[0], most),
@@ -58,7 +61,8 @@ def choose_concepts(run: Run, label: int, train: Images, count: int, most: int, 
 
 def still_right(run: Run, photos: Images, labels: list[int], sets: list[list[Concept]], mode: Mode) -> torch.Tensor:
     "Whether each photo is classified rightly [set, photo], with each set of concepts mean-ablated."
-    edits, predicted = [Edit.mean(run, concepts) for concepts in sets], []
+    edits = [Edit.mean(run, concepts) for concepts in sets]
+    predicted = []
     for pixels in pixel_batches(run.backbone, photos, 8):
         clean = run.model.clean_pass(pixels, mode)
         predicted.append(torch.stack([clean.logits(edit).argmax(1).cpu() for edit in edits]))
@@ -74,7 +78,8 @@ def _rows(
     chosen = stage(choose_concepts, run, one.label, one.train, count, max([count, *sizes]), seed) | {"original": []}
     default = [("original", 0), *((rule, count) for rule in chosen if rule != "original")]
     curve = [(rule, size) for rule in _CURVES for size in sizes if size != count]
-    few, rows = one.test.subset(range(min(len(others) or 1, len(one.test)))), []
+    few = one.test.subset(range(min(len(others) or 1, len(one.test))))
+    rows = []
 
     def right(keys: list[tuple[str, int]], photos: Images, labels: list[int], mode: str = "spliced") -> dict:
         sets = [chosen[rule][:size] for rule, size in keys]
@@ -120,10 +125,8 @@ def ablation_table(scores: pd.DataFrame) -> pd.DataFrame:
         for (condition, size, metric), group in scores.groupby(["condition", "concepts", "metric"], sort=False)
     ]
     default = scores[scores.metric == "accuracy"]
-    wide, sizes = (
-        default.pivot(index="label", columns="condition", values="value"),
-        default.groupby("condition").concepts,
-    )
+    wide = default.pivot(index="label", columns="condition", values="value")
+    sizes = default.groupby("condition").concepts
     for rule in wide.columns.drop("original"):
         lost = over_classes(wide, lambda mean, rule=rule: 1 - mean[rule] / mean.original)  # type: ignore[misc]
         rows.append({"condition": rule, "concepts": sizes.max()[rule], "metric": "accuracy_lost", **lost})

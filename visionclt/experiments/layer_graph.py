@@ -19,7 +19,8 @@ def layer_graph(run: Run, photos: int = 200) -> pd.DataFrame:
     "The share of all |ŵ| between each pair of layers, with co-activation on some of the indexed photos."
     codes = run.index.codes
     codes = codes.subset(range(0, len(codes), -(-len(codes) // photos)))
-    circuit, typical = GlobalCircuit(run, codes), (codes.mean() / codes.frequency()).nan_to_num(1).clamp(min=1e-9)
+    circuit = GlobalCircuit(run, codes)
+    typical = (codes.mean() / codes.frequency()).nan_to_num(1).clamp(min=1e-9)
     rows = [
         (a, b, (typical[a] @ circuit.block(a, b).abs() @ typical[b].reciprocal()).item())
         for a, b in progress(list(combinations(range(circuit.layers), 2)), desc="Global weights")
@@ -30,6 +31,7 @@ def layer_graph(run: Run, photos: int = 200) -> pd.DataFrame:
 
 def connection_shares(graph: pd.DataFrame) -> dict[str, float]:
     "The paper's three kinds of connection. Shallow, middle and deep are thirds of the layers, and kinds may overlap."
-    source, target = (3 * graph[end] // (graph.target.max() + 1) for end in ("source", "target"))
+    source = 3 * graph["source"] // (graph.target.max() + 1)
+    target = 3 * graph["target"] // (graph.target.max() + 1)
     kinds = {"adjacent": graph.target - graph.source == 1, "shallow_to_middle": (source == 0) & (target == 1)}
     return {name: graph.share[where].sum() for name, where in (kinds | {"deep": source == 2}).items()}

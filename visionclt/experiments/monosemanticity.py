@@ -37,5 +37,6 @@ def monosemanticity(
     if judge.fingerprint == run.backbone.fingerprint:
         raise InputError(f"{judge.name} cannot judge its own features. Choose another encoder as the judge.")
     images = open_images(images)
-    codes, embeddings = encode_images(run, images), embed_images(judge, images)
+    codes = encode_images(run, images)
+    embeddings = embed_images(judge, images)
     return torch.stack([score(codes.pooled(pooling, layer=layer), embeddings) for layer in range(len(codes.layers))])

@@ -24,7 +24,7 @@ from ..clt.concept import Concept
 from ..data.images import Images, join
 from ..data.labels import imagenet_ids
 from .classes import Stage, uncached
-from .marks import Stamped, stamp
+from .marks import Stamped, add_mark
 from ..features.codes import encode_images
 from ..features.probe import embed_images
 from ..features.run import Run
@@ -63,14 +63,15 @@ def plant(
 ) -> Trial:
     "Split up to `limit` photos of each class three to two into training photos and counter-examples, and stamp them."
     count, cut = _sizes(own, other, limit)
-    random, parts = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    parts = []
     for label, photos in {"marked class": own, "other class": other}.items():
         order = random.permutation(len(photos))[:count]
         parts += [photos.subset(some).relabel(label) for some in (order[:cut], order[cut:])]
     train, test, other_train, other_test = parts
 
     def stamped(photos: Images, share: float) -> Stamped:
-        return stamp(backbone, photos, mark, [(n * 0.618034 + 0.05) % 1 < share for n in range(len(photos))], seed)
+        return add_mark(backbone, photos, mark, [(n * 0.618034 + 0.05) % 1 < share for n in range(len(photos))], seed)
 
     some = train.subset(range(audited_count(own, other, limit, audited)))
     audits = {"rare": stamped(some, 0.15), "biased": stamped(some, 0.85), "control": stamped(some, 0)}
@@ -84,17 +85,24 @@ def plant(
 def marked_evidence(run: Run, head: Head, photos: Images, patches: torch.Tensor, others: Images) -> pd.DataFrame:
     "An audit's evidence, with the column `on_mark`."
     table, examples = gather(run.with_head(head), photos, Target((0,)), encode_images(run, others))
-    codes, on = examples.codes, torch.nn.functional.pad(patches, (examples.codes.prefix, 0))
+    codes = examples.codes
+    on = torch.nn.functional.pad(patches, (examples.codes.prefix, 0))
     places = [np.flatnonzero(where.numpy()) for where in (on, patches.any(1, keepdim=True).expand_as(on))]
     if not len(places[0]):
         return table.assign(on_mark=False)
-    there, anywhere = (torch.cat([rows.take(at).pool(len(at), "sum") for rows in codes.layers]) for at in places)
+
+    def total(at: np.ndarray) -> torch.Tensor:
+        return torch.cat([rows.take(at).pool(len(at), "sum") for rows in codes.layers])
+
+    there = total(places[0])
+    anywhere = total(places[1])
     return table.assign(on_mark=[bool(there[c] > anywhere[c] / 2) for c in map(Concept.parse, table.concept)])
 
 
 def repaired_accuracies(run: Run, head: Head, train: Images, counter: Images, picked: list[str], extend: int) -> dict:
     "Accuracy on counter-examples after each kind of repair from the `picked` concepts, and with a new head alone."
-    concepts, labels = list(map(Concept.parse, picked)), np.array(train.labels)
+    concepts = list(map(Concept.parse, picked))
+    labels = np.array(train.labels)
     parts = split_by(encode_images(run, train), concepts, labels) if picked else np.zeros(len(train), int)
     biased = run.with_head(head)
     plain = fit_repair(biased, train, labels, parts, concepts, 0, False)
@@ -139,7 +147,8 @@ def run_trials(run: Run, trials: Sequence[Trial], extend: int = 100, stage: Stag
             for key, each in trial.audits.items()
         }
         results = {key: _audit_scores(table) for key, table in tables.items()}
-        counter, truth = embed_images(run.backbone, trial.counter), torch.tensor(trial.counter.labels)
+        counter = embed_images(run.backbone, trial.counter)
+        truth = torch.tensor(trial.counter.labels)
         accuracies = {key: (head(counter).argmax(1) == truth).double().mean().item() for key, head in heads.items()}
         picked = suspects(tables["biased"], 5)
         accuracies |= stage(repaired_accuracies, run, heads["original"], trial.biased, trial.counter, picked, extend)

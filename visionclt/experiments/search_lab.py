@@ -29,7 +29,8 @@ def timed_search(study: Study, method: str, settings: SearchSettings) -> dict[st
         raise unknown("method", method, METHODS)
     study.require_solved()
     _ = [study.moments, study.fi, *map(study.original, study.batches("search"))]
-    wall, processor = time.perf_counter(), time.process_time()
+    wall = time.perf_counter()
+    processor = time.process_time()
     ranking = METHODS[method](study, settings)
     return asdict(ranking) | {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - processor}
 
@@ -107,7 +108,8 @@ class Lab:
 
     def ranking(self, case: Case, method: str = "smartcirc", **changes: Any) -> Ranking:
         "A method's ranking, with the settings that were tuned on the first seed, and then `changes`."
-        key, options = (case.model, case.task, method), candidates(method, self.rates)
+        key = (case.model, case.task, method)
+        options = candidates(method, self.rates)
         if key not in self._chosen:
             self._chosen[key] = (
                 max(options, key=lambda each: self._merit(case, method, each)) if options[1:] else options[0]
@@ -148,10 +150,12 @@ def variant_settings(name: str, task: str) -> dict[str, Any]:
 def head_table(study: Study, ranking: Ranking, size: int, reference: dict[tuple[int, ...], str]) -> pd.DataFrame:
     "A row for each head. `role` is the one that S³martCirc gave it, and `found` says whether it is in the circuit."
     assert ranking.functional is not None
-    found, rows = study.nodes.members(ranking.top(size)), []
+    found = study.nodes.members(ranking.top(size))
+    rows = []
     for node in study.nodes.of_kind("head").nonzero()[:, 0].tolist():
         _, layer, index = study.nodes.addresses[node]
-        group, role = reference.get((layer, index), ""), "functional" if ranking.functional[node] else "passthrough"
+        group = reference.get((layer, index), "")
+        role = "functional" if ranking.functional[node] else "passthrough"
         known = {"group": group, "expected": expected_role(group) or ""}
         rows.append(
             {"layer": layer, "head": index, "found": bool(found[node]), "role": role, "fi": float(study.fi[node])}

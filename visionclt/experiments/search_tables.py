@@ -22,7 +22,8 @@ def verdicts(table: pd.DataFrame, metric: str, tolerance: float, lower_is_better
     sentences = []
     for (model, task), rows in table[table["metric"] == metric].dropna(subset="value").groupby(["model", "task"]):
         values = rows.groupby("condition", sort=False)["value"]
-        mean, error = values.mean(), values.sem().fillna(0)
+        mean = values.mean()
+        error = values.sem().fillna(0)
         if "smartcirc" not in mean or len(mean) < 2:
             continue
         lead = (mean - mean["smartcirc"]).drop("smartcirc") * (-1 if lower_is_better else 1)

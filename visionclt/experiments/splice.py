@@ -27,7 +27,8 @@ def nonnegative_lasso(
     for _ in range(steps):
         new = (ahead - rate * ((ahead @ atoms - x) @ atoms.T + penalty)).relu_()
         age = (age + 1) * (((ahead - new) * (new - weights)).sum(1, keepdim=True) <= 0)
-        weights, ahead = new, new + age / (age + 3) * (new - weights)
+        ahead = new + age / (age + 3) * (new - weights)
+        weights = new
     return weights
 
 # %% ../../nbs/api/experiments/splice.ipynb #c7
@@ -54,8 +55,10 @@ def splice_margins(
     "The margins on the `test` embeddings of an L1 probe on the words' weights, with the `removed` words set to zero."
     from sklearn.linear_model import LogisticRegression
 
-    texts, images = text.encode(words).float(), F.normalize(torch.cat([train, test]))
-    atoms, centred = F.normalize(texts - texts.mean(0)), F.normalize(images - images[: len(train)].mean(0))
+    texts = text.encode(words).float()
+    images = F.normalize(torch.cat([train, test]))
+    atoms = F.normalize(texts - texts.mean(0))
+    centred = F.normalize(images - images[: len(train)].mean(0))
     weights = F.normalize(torch.cat([nonnegative_lasso(some, atoms, penalty) for some in centred.split(1024)])).numpy()
     probe = LogisticRegression(solver="liblinear", l1_ratio=1, random_state=0).fit(weights[: len(train)], labels)
     probe.coef_[:, [word in removed for word in words]] = 0

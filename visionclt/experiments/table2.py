@@ -114,7 +114,8 @@ class Table2:
     tuning: list[dict] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.clt, self._chosen = self.runs["clt"], dict[tuple[str, str], tuple[int, float]]()
+        self.clt = self.runs["clt"]
+        self._chosen = dict[tuple[str, str], tuple[int, float]]()
         splits = {name: getattr(self.data, name) for name in ("train", "val", "test")}
         self.embeddings = {name: embed_images(self.clt.backbone, split.images) for name, split in splits.items()}
 
@@ -161,7 +162,8 @@ class Table2:
 
     def suspects(self, seed: int) -> list[str]:
         "The ten suspects that each class's audit lists on training photos. No place label is read."
-        train, found = self.data.train, []
+        train = self.data.train
+        found = []
         for label in (0, 1):
             places = np.flatnonzero(train.y == label)
             photos = train.images.subset(np.random.default_rng(seed).permutation(places)[: self.audited])
@@ -169,7 +171,9 @@ class Table2:
         return list(dict.fromkeys(found))
 
     def _without_ablation(self, seed: int, places: np.ndarray, part: np.ndarray) -> dict[str, Tensor]:
-        train, test, probe = self.data.train, self.embeddings["test"][part], self.probe(seed)
+        train = self.data.train
+        test = self.embeddings["test"][part]
+        probe = self.probe(seed)
         heads = {"original": probe, "original_c1": self.probe(seed, C=1), "classes_balanced": self.probe(seed, train.y)}
         heads |= {"groups_balanced": self.probe(seed, train.y, train.place), "refit": self.probe(seed, train.y, places)}
         found = {name: _margins(head, test) for name, head in heads.items()}
@@ -184,19 +188,23 @@ class Table2:
         for name in self.runs:
             labels = ("ours", "difference") if name == "clt" else (name, f"{name}_difference")
             chosen |= {label: self.removal(name, rule, seed) for label, rule in zip(labels, _RULES, strict=True)}
-        best, count = chosen["difference"], len(chosen["difference"].concepts)
+        best = chosen["difference"]
+        count = len(chosen["difference"].concepts)
         active = top_concepts(self._statistics("clt", seed)["means"].mean(0).amax(0), 10 * count)
         drawn = [active[n] for n in np.random.default_rng(seed).permutation(len(active))[:count]]
         return chosen | {"difference_even_means": best._replace(water=0.5), "random": best._replace(concepts=drawn)}
 
     def rows(self, seeds: Sequence[int]) -> pd.DataFrame:
         "Every condition's scores under every seed."
-        train, test, rows = self.data.train, self.data.test, []
+        train = self.data.train
+        test = self.data.test
+        rows = []
         guesses = self.stage(guessed_places, self.clt, train.images, train.y, [*map(self.suspects, seeds)]).numpy()
         turn = pd.Series(test.group).sample(frac=1, random_state=0).pipe(lambda s: s.groupby(s).cumcount()).sort_index()
         for number, seed in enumerate(seeds):
             part = np.flatnonzero(turn % len(seeds) == number)
-            margins, ablations = self._without_ablation(seed, guesses[number], part), self._ablations(seed)
+            margins = self._without_ablation(seed, guesses[number], part)
+            ablations = self._ablations(seed)
             margins |= {label: self._ablated(chosen, test.subset(part), seed) for label, chosen in ablations.items()}
             results = {label: scores(each, test.subset(part), self.data.groups) for label, each in margins.items()}
             for label, removal in ablations.items():

@@ -19,7 +19,8 @@ from .run import Run
 # %% ../../nbs/api/features/catalogue.ipynb #c4
 def top_images(index: Index, layer: int, n: int) -> Int[Tensor, "features n"]:
     "`Index.top_images` for every concept of a layer, padded with -1."
-    on_prefix, on_patches = (index.codes.pooled("max", tokens, layer) for tokens in ("prefix", "patches"))
+    on_prefix = index.codes.pooled("max", "prefix", layer)
+    on_patches = index.codes.pooled("max", "patches", layer)
     peaks, order = on_prefix.where(index.prefix_share[layer] > 0.5, on_patches).T.sort(descending=True, stable=True)
     top = order.where(peaks > 0, -1)[:, :n]
     return F.pad(top, (0, n - top.shape[1]), value=-1)
@@ -27,19 +28,22 @@ def top_images(index: Index, layer: int, n: int) -> Int[Tensor, "features n"]:
 
 def activations_on(index: Index, layer: int, top: Int[Tensor, "features n"]) -> Float[np.ndarray, "features n tokens"]:
     "Each concept's activation on every token of its own `top` images."
-    rows, tokens = index.codes.layers[layer], index.codes.tokens
+    rows = index.codes.layers[layer]
+    tokens = index.codes.tokens
     rank = np.full((len(top), len(index.codes) + 1), -1, np.int8)
     np.put_along_axis(rank, top.numpy(), np.arange(top.shape[1])[None], axis=1)
     row = np.repeat(np.arange(len(rows), dtype=np.int32), rows.lengths)
     place = rank[rows.columns, row // tokens]
-    found, kept = np.zeros((*top.shape, tokens), np.float32), place >= 0
+    found = np.zeros((*top.shape, tokens), np.float32)
+    kept = place >= 0
     found[rows.columns[kept], place[kept], row[kept] % tokens] = rows.values[kept]
     return found
 
 
 def histograms(index: Index, layer: int, bins: int) -> tuple[Float[np.ndarray, " features"], np.ndarray]:
     "Each concept's largest activation, and how many tokens fall in each equal part of the range up to it."
-    rows, peaks = index.codes.layers[layer], index.codes.pooled("max", layer=layer).amax(0).numpy()
+    rows = index.codes.layers[layer]
+    peaks = index.codes.pooled("max", layer=layer).amax(0).numpy()
     part = (rows.values / peaks[rows.columns] * bins).astype(np.int64).clip(0, bins - 1)
     return peaks, np.bincount(rows.columns.astype(np.int64) * bins + part, minlength=len(peaks) * bins).reshape(
         -1, bins
@@ -50,7 +54,8 @@ def histograms(index: Index, layer: int, bins: int) -> tuple[Float[np.ndarray, "
 def unembedding(backbone: Backbone) -> Float[Tensor, "width classes"]:
     "The change in the centred logits for a unit added to the final stream, with the scales of a blank image."
     stream = backbone.embed(torch.zeros(1, *backbone.stem.shape))
-    held, steps = backbone.frozen(stream), torch.eye(backbone.width, device=backbone.device)[:, None]
+    held = backbone.frozen(stream)
+    steps = torch.eye(backbone.width, device=backbone.device)[:, None]
     base = backbone.logits(torch.zeros_like(stream), held)
     moved = torch.cat([backbone.logits(some.expand(-1, backbone.tokens, -1), held) for some in steps.split(32)]) - base
     return moved - moved.mean(1, keepdim=True)
@@ -65,7 +70,8 @@ def promoted(run: Run, n: int = 3) -> Int[Tensor, "layers features n"]:
 # %% ../../nbs/api/features/catalogue.ipynb #c10
 def top_image_likeness(index: Index, layer: int, n: int = 6) -> float:
     "The mean cosine between the centred embeddings of a patch concept's top `n` images, over a layer's concepts."
-    top, embeddings = top_images(index, layer, n), index.codes.embeddings
+    top = top_images(index, layer, n)
+    embeddings = index.codes.embeddings
     top = top[(top[:, -1] >= 0) & (index.prefix_share[layer] <= 0.5)]
     sums = F.normalize(embeddings - embeddings.mean(0))[top].sum(1)
     return ((sums.square().sum(1) - n) / (n * (n - 1))).mean().item()

@@ -60,7 +60,8 @@ class Codes:
 
     def positions(self, tokens: TokenKind) -> list[int]:
         "Where the tokens of one kind stand in an image."
-        every, cls = list(range(self.tokens)), int(self.has_cls)
+        every = list(range(self.tokens))
+        cls = int(self.has_cls)
         kinds = dict(all=every, cls=every[:cls], others=every[cls:], readout=self.readout)
         kinds |= dict(prefix=every[: self.prefix], patches=every[self.prefix :])
         if tokens not in kinds:
@@ -101,7 +102,8 @@ class Codes:
         reductions = {"max": "amax", "mean": "sum", "share": "count"}
         if how not in reductions:
             raise unknown("pooling", how, reductions)
-        rows, size = self.layers[layer], len(self.positions(tokens))
+        rows = self.layers[layer]
+        size = len(self.positions(tokens))
         if size == 0:
             return torch.zeros(len(self), self.features)
         if size < self.tokens:
@@ -122,7 +124,8 @@ class Codes:
 
     def activations(self, concept: ConceptLike) -> Float[Tensor, "images tokens"]:
         "One concept's activation on every token."
-        dense, (rows, values) = np.zeros(len(self) * self.tokens, np.float32), self._column(concept)
+        dense = np.zeros(len(self) * self.tokens, np.float32)
+        (rows, values) = self._column(concept)
         dense[rows] = values
         return torch.from_numpy(dense).view(len(self), self.tokens)
 

@@ -23,7 +23,8 @@ from .run import Run
 from ..files import atomic
 
 # %% ../../nbs/api/features/names.ipynb #c5
-_FILE, _LONGEST = "names.json", 200
+_FILE = "names.json"
+_LONGEST = 200
 
 
 def given_names(run: Run) -> dict[Concept, str]:

@@ -33,15 +33,20 @@ from ..hardware import pick_device, require_disk, require_memory
 # %% ../../nbs/api/features/new_run.ipynb #c5
 def footprint(backbone: Backbone, settings: Settings) -> tuple[int, int]:
     "The bytes of memory that a rank needs, and of disk that the run needs while a checkpoint is being replaced."
-    layers, width, narrow = backbone.layers, backbone.width, backbone.dtype.itemsize
-    blocks, batch = sum(reaches(settings.kind, layers)), ranks.share(settings.batch)
+    layers = backbone.layers
+    width = backbone.width
+    narrow = backbone.dtype.itemsize
+    blocks = sum(reaches(settings.kind, layers))
+    batch = ranks.share(settings.batch)
     weights = (layers + blocks) * settings.features * width
     buffer = 2 * layers * width * ranks.share(round_tokens(settings))
     if settings.recipe == "fast":
-        held, stored = 4 + 2 * narrow, 4 + narrow
+        held = 4 + 2 * narrow
+        stored = 4 + narrow
         step = batch * (3 * narrow * layers * width + narrow * settings.features)
     else:
-        held, stored = 16 + narrow, 12
+        held = 16 + narrow
+        stored = 12
         step = batch * layers * (16 * width + 16 * settings.features)
     model = sum(tensor.nbytes for tensor in backbone.state_dict().values())
     return model + held * weights + buffer + step + 2**30, (4 + 2 * stored) * weights

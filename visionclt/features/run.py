@@ -158,7 +158,8 @@ class Run:
             return read_table(path)
 
     def __repr__(self) -> str:
-        config, settings = self.config, self.config.settings
+        config = self.config
+        settings = self.config.settings
         shape = f"{settings.kind} of {config.layers} x {settings.features:,} features"
         return f"Run({str(self.path)!r}: {shape} on {config.model or 'a live module'}, {settings.tokens:,} tokens)"
 

@@ -27,7 +27,9 @@ from .model import ReplacementModel, Seen
 # %% ../../nbs/api/replacement/metrics.ipynb #c5
 class _Variance:
     def __init__(self) -> None:
-        self.count, self.error, self.squares = 0, 0.0, 0.0
+        self.count = 0
+        self.error = 0.0
+        self.squares = 0.0
         self.origin: Tensor | None = None
         self.total = torch.zeros((), dtype=torch.float64)
 
@@ -36,8 +38,10 @@ class _Variance:
             # Sums about a point near the mean keep their precision where the variance is tiny, as CLS's is at first.
             self.origin = y.mean(0) if self.origin is None else self.origin
             y = y - self.origin
-            self.count, self.error = self.count + len(y), self.error + errors.sum().item()
-            self.total, self.squares = self.total + y.sum(0).cpu(), self.squares + y.norm(dim=1).square().sum().item()
+            self.count = self.count + len(y)
+            self.error = self.error + errors.sum().item()
+            self.total = self.total + y.sum(0).cpu()
+            self.squares = self.squares + y.norm(dim=1).square().sum().item()
 
     @property
     def explained(self) -> float:
@@ -113,7 +117,8 @@ def transcoder_metrics(backbone: Backbone, transcoder: Transcoder, images: Image
 
 
 def _accuracies(original: Tensor, replaced: Tensor, labels: Tensor) -> dict[str, float]:
-    figures, known = {"agreement": (original == replaced).double().mean().item()}, labels >= 0
+    figures = {"agreement": (original == replaced).double().mean().item()}
+    known = labels >= 0
     if known.any():
         figures["labelled_images"] = int(known.sum())
         for name, predicted in [("accuracy", original), ("accuracy_replaced", replaced)]:

@@ -115,7 +115,8 @@ class CleanPass:
         last = self.backbone.layers - 1
 
         def splice(layer: int, x: Stream, _stream: Stream) -> Stream:
-            tokens, clean = self._tokens(layer), self._codes[layer]
+            tokens = self._tokens(layer)
+            clean = self._codes[layer]
             z = clean if layer == start or self.mode == "frozen" else self.model.encode(layer, x[:, tokens])
             change = torch.addcmul(clean, z, edit.gain[layer], value=-1).neg_()
             at_readout = change if layer == last else change[:, readout]

@@ -27,7 +27,8 @@ def _ranked(effects: Float[Tensor, " nodes"], settings: SearchSettings) -> Ranki
 def _mean_gradient(
     study: Study, settings: SearchSettings, opening: Callable[[float], float]
 ) -> Float[Tensor, " nodes"]:
-    total, passes = torch.zeros(len(study.nodes)), math.ceil(settings.steps / 5)
+    total = torch.zeros(len(study.nodes))
+    passes = math.ceil(settings.steps / 5)
     for step, batch in enumerate(islice(study.shuffled(settings.seed), passes)):
         gates = torch.full_like(total, opening((step + 0.5) / passes), requires_grad=True)
         total += torch.autograd.grad(study.difference(batch, study.mask(gates)), gates)[0]
@@ -46,7 +47,8 @@ def attribution_ig(study: Study, settings: SearchSettings) -> Ranking:
 # %% ../../nbs/api/smartcirc/baselines.ipynb #c12
 @torch.no_grad()
 def _patch(study: Study, settings: SearchSettings, patched: list[int]) -> Float[Tensor, " nodes"]:
-    network, effects = study.network, torch.zeros(len(study.nodes))
+    network = study.network
+    effects = torch.zeros(len(study.nodes))
     batches = list(islice(study.shuffled(settings.seed), math.ceil(settings.steps / 100)))
     for batch in batches:
         states = [network.embed(batch, NodeEdit())]
@@ -66,7 +68,8 @@ def activation_patching(study: Study, settings: SearchSettings) -> Ranking:
     "Activation patching, exact for heads and for a shortlist of the other nodes."
     patched = torch.ones(len(study.nodes), dtype=torch.bool)
     if settings.shortlist is not None:
-        is_head, estimate = study.nodes.of_kind("head"), attribution(study, settings).scores
+        is_head = study.nodes.of_kind("head")
+        estimate = attribution(study, settings).scores
         patched = is_head | study.nodes.members(
             Ranking(estimate.masked_fill(is_head, -torch.inf)).top(settings.shortlist)
         )
@@ -77,7 +80,8 @@ def activation_patching(study: Study, settings: SearchSettings) -> Ranking:
 def _train(
     study: Study, settings: SearchSettings, sample: Callable[[Tensor], Tensor], mask: Callable, cost: Callable
 ) -> Ranking:
-    budget, average = Budget(len(study.nodes), settings), torch.zeros(len(study.nodes), dtype=torch.float64)
+    budget = Budget(len(study.nodes), settings)
+    average = torch.zeros(len(study.nodes), dtype=torch.float64)
     batches = study.shuffled(settings.seed)
     for step in progress(range(settings.steps), desc="training gates"):
         budget.enforce()
@@ -105,7 +109,8 @@ def pruning(study: Study, settings: SearchSettings) -> Ranking:
 class _Noisy(Mask):
     def __init__(self, study: Study, gates: Tensor, generator: torch.Generator) -> None:
         super().__init__(study.mask(gates).gates, study.moments[0])
-        self.spreads, self.generator = study.moments[1], generator
+        self.spreads = study.moments[1]
+        self.generator = generator
 
     def baseline(self, site: Site, slots: Tensor) -> Outputs:
         mean = super().baseline(site, slots)

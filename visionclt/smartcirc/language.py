@@ -77,7 +77,8 @@ def _in_fp32(module: nn.Module, device: torch.device) -> nn.Module:
 
 
 def _gpt2_block(block: Any, config: Any, linear: Callable, norm: Callable) -> _Block:
-    together, up = linear(block.attn.c_attn), linear(block.mlp.c_fc)
+    together = linear(block.attn.c_attn)
+    up = linear(block.mlp.c_fc)
     # The library spells this activation out in eight steps.
     activate = partial(F.gelu, approximate="tanh") if config.activation_function == "gelu_new" else block.mlp.act
     depth = block.attn.layer_idx + 1 if config.scale_attn_by_inverse_layer_idx else 1
@@ -93,8 +94,11 @@ def _gpt2_block(block: Any, config: Any, linear: Callable, norm: Callable) -> _B
 
 
 def _llama_block(block: Any, config: Any, linear: Callable, norm: Callable) -> _Block:
-    attention, activate = block.self_attn, block.mlp.act_fn
-    width, gate, up = attention.head_dim, linear(block.mlp.gate_proj), linear(block.mlp.up_proj)
+    attention = block.self_attn
+    activate = block.mlp.act_fn
+    width = attention.head_dim
+    gate = linear(block.mlp.gate_proj)
+    up = linear(block.mlp.up_proj)
     parts = [
         (linear(getattr(attention, f"{x}_proj")), norm(getattr(attention, f"{x}_norm", nn.Identity()))) for x in "qkv"
     ]
@@ -128,19 +132,25 @@ class LanguageModel(Network):
     "A causal language model from transformers, read at each prompt's last token."
 
     def __init__(self, model: Any, tokenizer: Any, device: str | None = None, dtype: torch.dtype | None = None) -> None:
-        config, body = model.config, model.base_model
+        config = model.config
+        body = model.base_model
         _check_architecture(config)
-        self.name, self.tokenizer = config.name_or_path or config.model_type, tokenizer
+        self.name = config.name_or_path or config.model_type
+        self.tokenizer = tokenizer
         self.device = pick_device(device)
         self.dtype = dtype or compute_dtype(self.device)
-        self.context, self.fingerprint = config.max_position_embeddings, _fingerprint(model)
-        linear, norm = partial(_linear, device=self.device, dtype=self.dtype), partial(_in_fp32, device=self.device)
+        self.context = config.max_position_embeddings
+        self.fingerprint = _fingerprint(model)
+        linear = partial(_linear, device=self.device, dtype=self.dtype)
+        norm = partial(_in_fp32, device=self.device)
         gpt2 = config.model_type == "gpt2"
         blocks, make = (body.h, _gpt2_block) if gpt2 else (body.layers, _llama_block)
         self.blocks = [make(block, config, linear, norm) for block in blocks]
-        self.layers, self.final_norm = len(blocks), norm(body.ln_f if gpt2 else body.norm)
+        self.layers = len(blocks)
+        self.final_norm = norm(body.ln_f if gpt2 else body.norm)
         self.embedding = model.get_input_embeddings().weight.detach().to(self.device)
-        self.places, self.rotary = norm(body.wpe) if gpt2 else None, None if gpt2 else norm(body.rotary_emb)
+        self.places = norm(body.wpe) if gpt2 else None
+        self.rotary = None if gpt2 else norm(body.rotary_emb)
         unembedding = model.get_output_embeddings().weight.detach().to(self.device, torch.float32)
         self.mean_logit = unembedding.mean(0)
         self.unembedding = (unembedding - self.mean_logit).to(self.dtype)
@@ -161,7 +171,8 @@ class LanguageModel(Network):
     def block(self, layer: int, state: Tensor, batch: Tree, edit: NodeEdit) -> Float[Tensor, "rows width"]:
         block = self.blocks[layer]
         rows = batch.last if layer == self.layers - 1 and not edit.reads_every_token else slice(None)
-        x, slots = block.attention_norm(state).to(self.dtype), batch.slots[rows]
+        x = block.attention_norm(state).to(self.dtype)
+        slots = batch.slots[rows]
         heads = edit(Site("head", layer), x[rows], self._attend(block, x, batch, rows), slots)
         stream = state[rows] + block.attention_out(heads.flatten(1))
         x = block.mlp_norm(stream).to(self.dtype)
@@ -171,10 +182,14 @@ class LanguageModel(Network):
     def _attend(self, block: _Block, x: Tensor, batch: Tree, rows: Tensor | slice) -> Tensor:
         queries, keys, values = block.project(x)
         if self.rotary is not None:
-            cos, sin = (part[0, :, None] for part in self.rotary(self.mean_logit, batch.positions[None]))
-            queries, keys = _rotate(queries, cos, sin), _rotate(keys, cos, sin)
+            cos, sin = self.rotary(self.mean_logit, batch.positions[None])
+            cos = cos[0, :, None]
+            sin = sin[0, :, None]
+            queries = _rotate(queries, cos, sin)
+            keys = _rotate(keys, cos, sin)
         group = queries.shape[1] // keys.shape[1]
-        keys, values = (part.transpose(0, 1).repeat_interleave(group, 0) for part in (keys, values))
+        keys = keys.transpose(0, 1).repeat_interleave(group, 0)
+        values = values.transpose(0, 1).repeat_interleave(group, 0)
         # On a CPU and at these lengths, this is about three times as fast as the fused kernel.
         scores = queries[rows].transpose(0, 1).float() @ keys.mT.float()
         pattern = torch.where(batch.visible[rows], 0.0, -torch.inf).add(scores, alpha=block.scale).softmax(-1)

@@ -25,7 +25,8 @@ def behaviour(study: Study, kept: Tensor | None, split: str = "test", to_zero: b
         logits = original if kept is None else study.network.logits(batch, study.mask(kept.float(), to_zero))
         logit = logits.gather(1, study.among_choices(original).argmax(1, keepdim=True))[:, 0] - logits.mean(1)
         offered = study.among_choices(logits)
-        right, right_of_all = offered.argmax(1) == batch.answers, logits.argmax(1) == batch.answers
+        right = offered.argmax(1) == batch.answers
+        right_of_all = logits.argmax(1) == batch.answers
         rows.append(torch.stack([right, right_of_all, logit_difference(offered, batch), logit], 1))
     names = ("accuracy", "accuracy_open", "logit_difference", "logit")
     return dict(zip(names, torch.cat(rows).cpu().double().mean(0).tolist(), strict=True))
@@ -50,7 +51,8 @@ def circuit_scores(
     study: Study, chosen: Int[Tensor, " size"], tests: Sequence[str] = TESTS, split: str = "test", seed: int = 0
 ) -> dict[str, float]:
     "The measures of the circuit made of the `chosen` nodes."
-    circuit, is_head = study.nodes.members(chosen), study.nodes.of_kind("head")
+    circuit = study.nodes.members(chosen)
+    is_head = study.nodes.of_kind("head")
     full = behaviour(study, None, split)
     accuracies = ["accuracy", "accuracy_open"] if study.task.choices else ["accuracy"]
 
@@ -63,7 +65,8 @@ def circuit_scores(
 
     def alone(nodes: Tensor, suffix: str = "") -> dict[str, float]:
         masked = behaviour(study, nodes, split)
-        difference, whole = masked["logit_difference"], full["logit_difference"]
+        difference = masked["logit_difference"]
+        whole = full["logit_difference"]
         return {
             f"accuracy_alone{suffix}": masked["accuracy"],
             f"kept_alone{suffix}": _share(difference, whole),
@@ -73,7 +76,8 @@ def circuit_scores(
     def with_mlps(split: str, suffix: str = "") -> dict[str, float]:
         if split not in study.task.splits:
             return {}
-        masked, whole = (behaviour(study, kept, split)["logit_difference"] for kept in (circuit | ~is_head, None))
+        masked = behaviour(study, circuit | ~is_head, split)["logit_difference"]
+        whole = behaviour(study, None, split)["logit_difference"]
         return {f"kept_with_mlps{suffix}": _share(masked, whole)}
 
     control = matched_random(study.nodes, chosen, seed)

@@ -79,8 +79,12 @@ class Budget:
 
     def __init__(self, nodes: int, settings: SearchSettings) -> None:
         self.logits = torch.zeros(nodes, requires_grad=True)
-        self.size, self.steps, self.lr = min(settings.size, nodes), settings.steps, settings.lr
-        self.worth, self.price, self.done = torch.zeros(nodes), 0.0, 0
+        self.size = min(settings.size, nodes)
+        self.steps = settings.steps
+        self.lr = settings.lr
+        self.worth = torch.zeros(nodes)
+        self.price = 0.0
+        self.done = 0
 
     @property
     def allowed(self) -> float:
@@ -118,13 +122,16 @@ def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
 
 class _Sized:
     def __init__(self, nodes: int, settings: SearchSettings) -> None:
-        self.budget, self.role = Budget(nodes, settings), torch.zeros(nodes, requires_grad=True)
+        self.budget = Budget(nodes, settings)
+        self.role = torch.zeros(nodes, requires_grad=True)
         rates = [{"params": [self.budget.logits], "lr": settings.lr / 50}, {"params": [self.role], "lr": 0.1}]
-        self.optimiser, self.penalty = torch.optim.Adam(rates, betas=(0.7, 0.95)), 0.0
+        self.optimiser = torch.optim.Adam(rates, betas=(0.7, 0.95))
+        self.penalty = 0.0
 
     def coefficients(self) -> Coefficients:
         self.budget.enforce()
-        kept, functional = self.budget.gates(), self.role.sigmoid()
+        kept = self.budget.gates()
+        functional = self.role.sigmoid()
         return torch.stack([1 - kept, kept * (1 - functional), kept * functional])
 
     def discover(self, gradient: Tensor) -> None:
@@ -161,10 +168,12 @@ def gradient_at(
     gates: Float[Tensor, " nodes"], study: Study, batch: Batch, settings: SearchSettings, step: int, mask: Callable
 ) -> tuple[float, Float[Tensor, " nodes"]]:
     "The discovery loss under `mask(gates)`, and the gradient of that loss with the two added terms."
-    gates, original = gates.detach().requires_grad_(), study.original(batch)
+    gates = gates.detach().requires_grad_()
+    original = study.original(batch)
     logits = study.network.logits(batch, mask(gates))
     loss = discovery_loss(logits, original, batch.answers, settings.alpha)
-    whole, kept = (logit_difference(study.among_choices(each), batch).mean() for each in (original, logits))
+    whole = logit_difference(study.among_choices(original), batch).mean()
+    kept = logit_difference(study.among_choices(logits), batch).mean()
     (loss + settings.margin * (whole - kept).relu()).backward()
     if settings.necessity and step % 2 and step > settings.steps / 3:  # before then, the circuit is most of the model
         rest = study.among_choices(study.network.logits(batch, mask(1 - gates)))
@@ -183,7 +192,8 @@ def remember(average: Float[Tensor, " nodes"], values: Float[Tensor, " nodes"], 
 def s3martcirc(study: Study, settings: SearchSettings) -> Ranking:
     "Rank the nodes of a study, and give each a role."
     form = (_Sized if settings.form == "sized" else _Printed)(len(study.nodes), settings)
-    batches, history = study.shuffled(settings.seed), list[dict[str, float]]()
+    batches = study.shuffled(settings.seed)
+    history = list[dict[str, float]]()
     margin = torch.zeros(len(study.nodes), dtype=torch.float64)
     for stage in progress(stages(settings), desc="S³martCirc"):
         c = form.coefficients()

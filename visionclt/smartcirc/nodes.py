@@ -69,7 +69,8 @@ class Mask(NodeEdit):
     "Scales each node's distance from its baseline by a gate. Without baselines it scales the output itself."
 
     def __init__(self, gates: dict[Site, Tensor], baselines: dict[Site, Tensor] | None) -> None:
-        self.gates, self.baselines = gates, baselines
+        self.gates = gates
+        self.baselines = baselines
 
     def __call__(self, site: Site, inputs: Tensor, outputs: Outputs, slots: Int[Tensor, " rows"]) -> Outputs:
         if site not in self.gates:

@@ -18,7 +18,10 @@ from ..errors import InputError
 from .nodes import Task
 from .tasks import Prompt, continuation, encode, prompt_task
 
-MAX_BYTES, MAX_TOKENS, MAX_PROMPTS, MIN_PROMPTS = 50_000_000, 512, 2000, 4
+MAX_BYTES = 50_000_000
+MAX_TOKENS = 512
+MAX_PROMPTS = 2000
+MIN_PROMPTS = 4
 
 # %% ../../nbs/api/smartcirc/prompt_file.ipynb #c5
 class Row(NamedTuple):
@@ -57,10 +60,9 @@ def read_prompts(path: str | Path) -> list[Row]:
         raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Keep {MAX_PROMPTS:,} prompts: no more are used.")
     rows: dict[str, Row] = {}
     for number, record in _records(path).items():
-        prompt, answer, corrupted = (
-            record.get(name, "").replace("\r\n", "\n").replace("\xa0", " ").strip() for name in Row._fields[1:]
-        )
-        row = Row(f"Line {number} of {path}", prompt, tidy(answer), corrupted)
+        given = {name: record.get(name, "") for name in ("prompt", "answer", "corrupted")}
+        cells = {name: text.replace("\r\n", "\n").replace("\xa0", " ").strip() for name, text in given.items()}
+        row = Row(f"Line {number} of {path}", cells["prompt"], tidy(cells["answer"]), cells["corrupted"])
         if not prompt or not answer:
             raise InputError(f"{row.where} has no {'answer' if prompt else 'prompt'}. Fill it in, or remove the line.")
         if rows.setdefault(prompt, row).answer != row.answer:
@@ -104,7 +106,8 @@ def file_task(path: str | Path, tokenizer: Any, context: int = 1024, seed: int =
     if len(rows) > MAX_PROMPTS:
         warnings.warn(f"Using a random {MAX_PROMPTS:,} of the {len(rows):,} prompts in {path}.", stacklevel=2)
     examples = [_tokenise(tokenizer, row, min(context, MAX_TOKENS + 1)) for row in rows[:MAX_PROMPTS]]
-    test, search = examples[: len(examples) // 4], examples[len(examples) // 4 :]
+    test = examples[: len(examples) // 4]
+    search = examples[len(examples) // 4 :]
     corrupted = [tokens for _, _, tokens in search if tokens]
     if not corrupted and len({answer for _, answer, _ in search}) == 1:
         raise InputError(f"The search prompts of {path} all have one answer. Vary it, or add a `corrupted` column.")

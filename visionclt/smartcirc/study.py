@@ -31,7 +31,8 @@ def logit_difference(logits: Logits, batch: Batch) -> Float[Tensor, " examples"]
 
 def discovery_loss(logits: Logits, original: Logits, answers: Int[Tensor, " examples"], alpha: float) -> Tensor:
     "The loss of the discovery stage, averaged over the examples."
-    masked, original = logits.log_softmax(1), original.log_softmax(1)
+    masked = logits.log_softmax(1)
+    original = original.log_softmax(1)
     divergence = (original.exp() * (original - masked)).sum(1)
     return (alpha * divergence - (1 - alpha) * masked.gather(1, answers[:, None])[:, 0]).mean()
 
@@ -53,7 +54,8 @@ def _moments(network: Network, batches: list[Batch], slots: int) -> tuple[dict[S
     types = {}
 
     def add(site: Site, inputs: Tensor, outputs: Tensor) -> None:
-        types[site], values = outputs.dtype, outputs.float()
+        types[site] = outputs.dtype
+        values = outputs.float()
         if site not in sums:
             sums[site] = values.new_zeros(2, slots, *values.shape[1:])
         weighted = values * uses[:, None, None]
@@ -75,7 +77,10 @@ class Study:
 
     def __init__(self, network: Network, task: Task, batch_size: int = 16, least_accuracy: float = 0.2) -> None:
         self.least_accuracy = least_accuracy
-        self.network, self.task, self.nodes, self.batch_size = network, task, network.nodes, batch_size
+        self.network = network
+        self.task = task
+        self.nodes = network.nodes
+        self.batch_size = batch_size
         self.fingerprint = (
             f"{network.fingerprint} {network.dtype} {network.device.type} {task.fingerprint} {batch_size}"
         )
@@ -91,7 +96,8 @@ class Study:
 
     def shuffled(self, seed: int) -> Iterator[Batch]:
         "The search batches without end, in a new order each epoch."
-        generator, batches = random.Random(seed), self.batches("search")
+        generator = random.Random(seed)
+        batches = self.batches("search")
         while True:
             yield from generator.sample(batches, len(batches))
 
@@ -127,7 +133,8 @@ class Study:
     def closed(self, split: str) -> float:
         "The mean logit difference with every node masked."
         if split not in self._closed:
-            mask, batches = self.mask(torch.zeros(len(self.nodes))), self.batches(split)
+            mask = self.mask(torch.zeros(len(self.nodes)))
+            batches = self.batches(split)
             total = sum(float(self.difference(batch, mask)) * len(batch.rows) for batch in batches)
             self._closed[split] = total / len(self.task.splits[split])
         return self._closed[split]

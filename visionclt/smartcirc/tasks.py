@@ -34,7 +34,8 @@ def encode(tokenizer: Any, text: str) -> tuple[int, ...]:
 
 def continuation(tokenizer: Any, context: str, text: str) -> tuple[int, ...]:
     "The tokens that `text` adds to `context`, or none if it changes the context's own tokens."
-    before, after = encode(tokenizer, context), encode(tokenizer, context + text)
+    before = encode(tokenizer, context)
+    after = encode(tokenizer, context + text)
     return after[len(before) :] if after[: len(before)] == before else ()
 
 
@@ -95,8 +96,11 @@ def _single_tokens(tokenizer: Any, words: str) -> dict[str, int]:
 
 def ioi(tokenizer: Any, prompts: int = 512, held_out: int = 200, seed: int = 0) -> Task:
     "Indirect object identification, with `prompts` for the search and `held_out` in each other split."
-    names, places, things = (_single_tokens(tokenizer, words) for words in (_NAMES, _PLACES, _THINGS))
-    generator, templates = random.Random(seed), _TEMPLATES + _UNSEEN_TEMPLATES
+    names = _single_tokens(tokenizer, _NAMES)
+    places = _single_tokens(tokenizer, _PLACES)
+    things = _single_tokens(tokenizer, _THINGS)
+    generator = random.Random(seed)
+    templates = _TEMPLATES + _UNSEEN_TEMPLATES
 
     def fill(template: str, first: str, second: str, giver: str, place: str) -> tuple[int, ...]:
         thing = generator.choice(list(things))
@@ -110,7 +114,8 @@ def ioi(tokenizer: Any, prompts: int = 512, held_out: int = 200, seed: int = 0) 
     offsets = {template: stride * number for number, template in enumerate(templates)}
 
     def pair(choices: tuple[str, ...]) -> list[Prompt]:
-        template, place = generator.choice(choices), generator.choice(list(places))
+        template = generator.choice(choices)
+        place = generator.choice(list(places))
         first, second = generator.sample(list(names), 2)
         return [
             _slotted(fill(template, first, second, giver, place), offsets[template], names[taker], names[giver])
@@ -142,7 +147,8 @@ def acronym(tokenizer: Any, prompts: int = 512, held_out: int = 200, seed: int =
     if len(words) < 4:
         raise InputError("This tokenizer splits too few words after their capital for acronyms. Use a prompt file.")
     initial = {letter: tokenizer.convert_tokens_to_ids(letter) for letter in ascii_uppercase}
-    opening, bracket = encode(tokenizer, "The"), continuation(tokenizer, "The", " (")
+    opening = encode(tokenizer, "The")
+    bracket = continuation(tokenizer, "The", " (")
     generator = random.Random(seed)
 
     def pair() -> list[Prompt]:

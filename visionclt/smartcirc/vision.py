@@ -64,7 +64,8 @@ class VisionModel(Network):
         self.labels = backbone.head.labels
         self.name = backbone.name
         self.layers = backbone.layers
-        self.device, self.dtype = backbone.device, backbone.dtype
+        self.device = backbone.device
+        self.dtype = backbone.dtype
         head = hashlib.sha256(torch.cat([backbone.head.weight.flatten(), backbone.head.bias]).cpu().numpy().data)
         model = f"{backbone.fingerprint} {backbone.origin.behaviour.key}"
         self.fingerprint = f"{model} {head.hexdigest()} {backbone.preprocess.model_dump_json()}"
@@ -89,7 +90,8 @@ class VisionModel(Network):
         return _State(_edited(edit, INPUT, stream, stream[:, :, None], batch)[:, :, 0], {})
 
     def block(self, layer: int, state: _State, batch: Pictures, edit: NodeEdit) -> _State:
-        block, site = self.backbone.blocks[layer], Site("head", layer)
+        block = self.backbone.blocks[layer]
+        site = Site("head", layer)
         x = block.attention_norm(state.stream.detach())
         stream = state.stream + block.attend(state.stream, heads=lambda heads: _edited(edit, site, x, heads, batch))
         added, pending = self._mlp(layer, block.mlp_input(stream), state.pending, batch, edit)

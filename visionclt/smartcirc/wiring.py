@@ -24,7 +24,8 @@ class _Recorder(Mask):
     def __init__(self, study: Study, gates: Float[Tensor, " nodes+1"], direct: bool) -> None:
         gates = gates.to(study.network.device)
         super().__init__(study.nodes.split(gates[:-1]) | {INPUT: gates[-1:]}, study.moments[0])
-        self.direct, self.outputs = direct, dict[Site, Tensor]()
+        self.direct = direct
+        self.outputs = dict[Site, Tensor]()
 
     def __call__(self, site: Site, inputs: Tensor, outputs: Outputs, slots: Tensor) -> Outputs:
         self.outputs[site] = outputs
@@ -34,10 +35,13 @@ class _Recorder(Mask):
 def direct_effects(study: Study, chosen: Int[Tensor, " size"], batch: Batch) -> Float[Tensor, "size+1 size+1"]:
     "Edge weights as [source, target]. The last source is the input, and the last target the logit difference."
     gates = torch.ones(len(study.nodes) + 1, requires_grad=True)
-    whole, direct = _Recorder(study, gates, direct=False), _Recorder(study, gates, direct=True)
-    difference, sites = study.difference(batch, whole), list(study.nodes.sizes)
+    whole = _Recorder(study, gates, direct=False)
+    direct = _Recorder(study, gates, direct=True)
+    difference = study.difference(batch, whole)
+    sites = list(study.nodes.sizes)
     slopes = dict(zip(sites, torch.autograd.grad(difference, [whole.outputs[site] for site in sites]), strict=True))
-    difference, targets = study.difference(batch, direct), []
+    difference = study.difference(batch, direct)
+    targets = []
     for kind, layer, index in (study.nodes.addresses[node] for node in chosen):
         targets.append(
             (direct.outputs[Site(kind, layer)][:, index].float() * slopes[Site(kind, layer)][:, index]).sum()
@@ -50,12 +54,12 @@ def direct_effects(study: Study, chosen: Int[Tensor, " size"], batch: Batch) -> 
 def _nodes(study: Study, ranking: Ranking, chosen: Tensor) -> list[Node]:
     nodes = []
     for number in chosen.tolist():
-        role, details, score = None, {}, float(ranking.scores[number])
+        role = None
+        details = {}
+        score = float(ranking.scores[number])
         if ranking.functional is not None:
-            role, details = (
-                "functional" if ranking.functional[number] else "passthrough",
-                {"fi": float(study.fi[number])},
-            )
+            role = "functional" if ranking.functional[number] else "passthrough"
+            details = {"fi": float(study.fi[number])}
             score = (1 + score) / 2  # the mean gate, since c_p + c_f − c_u is negative for a node that joined late
         kind, layer, index = study.nodes.addresses[number]
         nodes.append(Node(kind, layer, index, score, role, details=details))  # type: ignore[arg-type]
@@ -67,11 +71,15 @@ def wire(study: Study, ranking: Ranking, size: int, each: int = 8) -> Circuit:
     chosen = ranking.top(size)
     chosen = chosen[ranking.scores[chosen].isfinite()]
     few = study.network.batches(study.task.splits["search"][: max(1, study.batch_size // 2)], study.batch_size)[0]
-    weights, nodes = direct_effects(study, chosen, few), _nodes(study, ranking, chosen)
-    start, end = Node("input", -1, 0, 0), Node("logit", study.network.layers, 0, 0, label=study.task.name)
-    strength, each = weights.abs(), min(each, len(weights))
+    weights = direct_effects(study, chosen, few)
+    nodes = _nodes(study, ranking, chosen)
+    start = Node("input", -1, 0, 0)
+    end = Node("logit", study.network.layers, 0, 0, label=study.task.name)
+    strength = weights.abs()
+    each = min(each, len(weights))
     strong = (strength >= strength.topk(each, 0).values[-1:]) | (strength >= strength.topk(each, 1).values[:, -1:])
-    sources, targets = [*nodes, start], [*nodes, end]
+    sources = [*nodes, start]
+    targets = [*nodes, end]
     edges = [Edge(sources[i].id, targets[j].id, float(weights[i, j])) for i, j in (strong & (weights != 0)).nonzero()]
     graph = nx.DiGraph([(sources[i].id, targets[j].id) for i, j in weights.nonzero().tolist()])
     graph.add_nodes_from([start.id, end.id])
@@ -83,8 +91,10 @@ def wire(study: Study, ranking: Ranking, size: int, each: int = 8) -> Circuit:
 def with_patching(circuit: Circuit, study: Study) -> Circuit:
     "Each head, neuron and concept with its `ablation`."
     batch = study.network.batches(study.task.splits["test"][: max(1, study.batch_size // 2)], study.batch_size)[0]
-    gates, nodes = torch.ones(len(study.nodes)), []
-    full, number = study.difference(batch, study.mask(gates)), {at: n for n, at in enumerate(study.nodes.addresses)}
+    gates = torch.ones(len(study.nodes))
+    nodes = []
+    full = study.difference(batch, study.mask(gates))
+    number = {at: n for n, at in enumerate(study.nodes.addresses)}
     for node in progress(circuit.nodes, desc="ablating"):
         if (address := (node.kind, node.layer, node.index)) in number:
             masked = study.difference(batch, study.mask(gates.index_fill(0, torch.tensor(number[address]), 0)))

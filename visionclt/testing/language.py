@@ -32,12 +32,14 @@ def planted_model() -> tuple[Any, Any]:
         model: Any = GPT2LMHeadModel(
             GPT2Config(**shape, tie_word_embeddings=False, bos_token_id=0, eos_token_id=0)
         ).eval()
-    attention, mlp = model.transformer.h[0].attn, model.transformer.h[1].mlp
+    attention = model.transformer.h[0].attn
+    mlp = model.transformer.h[1].mlp
     model.transformer.wte.weight[:, :8] += 4 * torch.eye(8)
     for word, neuron in enumerate((3, 7)):
         attention.c_attn.weight[1 + word, 64 + 8 + word] = 1  # the values of head 1
         attention.c_proj.weight[8 + word, 8 + word] = 2
-        mlp.c_fc.weight[8 + word, neuron], mlp.c_proj.weight[neuron, 10 + word] = 1, 1
+        mlp.c_fc.weight[8 + word, neuron] = 1
+        mlp.c_proj.weight[neuron, 10 + word] = 1
         model.lm_head.weight[6 + word, 10 + word] = 2
     words = Tokenizer(models.WordLevel({word: token for token, word in enumerate(WORDS)}, unk_token="z"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

@@ -74,7 +74,9 @@ def tiny_model(
     from visionclt.backbones.from_transformers import quiet
 
     config = ViTConfig(hidden_size=width, intermediate_size=2 * width, num_hidden_layers=layers, num_attention_heads=4)
-    config.image_size, config.patch_size, config.id2label = size, 8, dict(enumerate(labels or LABELS))
+    config.image_size = size
+    config.patch_size = 8
+    config.id2label = dict(enumerate(labels or LABELS))
     config.label2id = {name: row for row, name in enumerate(labels or LABELS)}
     with torch.random.fork_rng(devices=[]):
         model: Any = randomise(ViTForImageClassification(config), seed)
@@ -88,7 +90,8 @@ def tiny_model(
 
 @torch.no_grad()
 def _point_at_classes(model: Any, size: int) -> None:
-    random, classes = np.random.default_rng(1234), model.classifier.out_features
+    random = np.random.default_rng(1234)
+    classes = model.classifier.out_features
     photos = np.array([_photo(label, size, random) for label in range(classes) for _ in range(8)])
     pixels = torch.from_numpy(photos).permute(0, 3, 1, 2) / 127.5 - 1
     means = model.vit(pixels).last_hidden_state[:, 0].unflatten(0, (classes, -1)).mean(1)

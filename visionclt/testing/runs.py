@@ -23,7 +23,8 @@ TINY = {"features": 64, "l0": 6, "tokens": 15_000, "batch": 256, "learning_rate"
 
 def tiny_run(folder: str | Path, kind: str = "clt", **settings: Any) -> Run:
     "Train in fp32 in `folder/<kind>`, on `folder/model` and `folder/images`, which are made if absent."
-    model, images = Path(folder) / "model", Path(folder) / "images"
+    model = Path(folder) / "model"
+    images = Path(folder) / "images"
     backbone = load_backbone(model if model.exists() else tiny_model(model), "cpu", torch.float32)
     photos = images if images.exists() else tiny_images(images)
     return fit(backbone, photos, Path(folder) / kind, Settings.given(**TINY | settings, kind=kind), "cpu")

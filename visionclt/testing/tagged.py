@@ -30,7 +30,8 @@ def tagged_model(folder: Path) -> tuple[Path, Path]:
     "A model and its photos. Four cats in five have a tag, and one cup in five. The model looks mostly for the tag."
     from transformers import ViTForImageClassification
 
-    random, groups = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    groups = {}
     for name, kind, count in [("cup", "plain", 48), ("cup", "tag", 12), ("cat", "plain", 12), ("cat", "tag", 48)]:
         (folder / "photos" / name).mkdir(parents=True, exist_ok=True)
         photos = [_photo(name == "cat", kind == "tag", random) for _ in range(count)]

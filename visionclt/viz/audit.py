@@ -29,7 +29,8 @@ def _spelt(verdict: str) -> str:
 
 def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: list[str]) -> None:
     for verdict, shade in _COLOURS.items():
-        rows, minor = table[table.verdict == verdict], verdict in ("cannot_tell", "non_discriminative")
+        rows = table[table.verdict == verdict]
+        minor = verdict in ("cannot_tell", "non_discriminative")
         style = dict(s=8 if minor else 24, alpha=0.4 if minor else 0.9, label=_spelt(verdict))
         axes.scatter(rows[x], rows[y], color=shade, linewidths=0, rasterized=True, **style)  # type: ignore[arg-type]
     for row in table[table.concept.isin(named)].dropna(subset=y).to_dict("records"):
@@ -41,7 +42,8 @@ def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: list[str]) 
 def draw_audit(audit: Audit, photos: bool = True) -> Figure:
     "The left plot is the paper's. The right one sees cues in the patches too, which reach CLS only through attention."
     shown = audit.shown().sort_values("whole", kind="stable") if photos else []
-    rows, table = -(-len(shown) // 3), audit.table
+    rows = -(-len(shown) // 3)
+    table = audit.table
     figure = new_figure(12.5, 3.7 + 1.12 * rows)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.7, 1.12 * rows + 1e-3])[:, 0]
     left, right = top.subplots(1, 2)
@@ -60,5 +62,6 @@ def draw_audit(audit: Audit, photos: bool = True) -> Figure:
         draw_concept(strip, audit.examples, row["concept"], 5, note)
         strip.plot([-0.012] * 2, [0, 1], color=_COLOURS[row["verdict"]], lw=4, transform=strip.transAxes, clip_on=False)
     key = f"{lead} is the later layers' concept that adds most to the logit."
-    key += " Over each strip: the share of photos that have it, and the logit's change without it." * bool(rows)
+    if rows:
+        key += " Over each strip: the share of photos that have it, and the logit's change without it."
     return caption(figure, f"{audit.summary} {key}")

@@ -41,7 +41,8 @@ def _example(node: Node, examples: Index) -> Image.Image:
 
 
 def _card(node: Node, index: Index, image: Image.Image | None, examples: Index | None) -> Card:
-    own, whole = [], index.is_whole_image(node.concept)
+    own = []
+    whole = index.is_whole_image(node.concept)
     if image is not None and "heat" in node.details:
         whole = node.details.get("whole", 0) > 0.5
         own = [thumbnail(index.preprocess.crop(image), None if whole else node.details["heat"])]
@@ -71,8 +72,10 @@ def make_cards(circuit: Circuit, index: Index | None, image: Image.Image | None)
     return {node.id: _card(node, index, image, examples) for node in features}
 
 # %% ../../nbs/api/viz/cards.ipynb #c7
-SHEET, HEADER = 1.36, 0.2
-WHOLE_IMAGE, EXAMPLE = INDIGO, GREEN
+SHEET = 1.36
+HEADER = 0.2
+WHOLE_IMAGE = INDIGO
+EXAMPLE = GREEN
 
 
 def _text(node: Node) -> str:
@@ -93,15 +96,18 @@ def node_size(node: Node, card: Card | None) -> Size:
 
 
 def _draw_card(axes: Axes, node: Node, card: Card, left: float, bottom: float) -> None:
-    top, band = bottom + SHEET, WHOLE_IMAGE if card.whole_image else "#DDE1E7"
+    top = bottom + SHEET
+    band = WHOLE_IMAGE if card.whole_image else "#DDE1E7"
     axes.add_patch(Rectangle((left, top), SHEET, HEADER, facecolor=band, edgecolor="none", zorder=3))
     axes.imshow(card.sheet, extent=(left, left + SHEET, bottom, top), zorder=3, interpolation="lanczos")
     guessed = bool(node.label) and node.details.get("named_by") == "model-labelled"
-    name = f"{node.id} {'~' * guessed}{node.label or ''}".strip()
+    mark = "~" if guessed else ""
+    name = f"{node.id} {mark}{node.label or ''}".strip()
     style = dict(size=8.5, va="center", zorder=4, color="white" if card.whole_image else INK)
     axes.text(left + 0.05, top + HEADER / 2 - 0.01, plain(name if len(name) <= 21 else name[:20] + "…"), style)
     if card.example:
-        corner, side = (left + 0.012, bottom + SHEET / 2 + 0.012), SHEET / 2 - 0.024
+        corner = (left + 0.012, bottom + SHEET / 2 + 0.012)
+        side = SHEET / 2 - 0.024
         axes.add_patch(Rectangle(corner, side, side, fill=False, edgecolor=EXAMPLE, linewidth=2, zorder=4))
 
 
@@ -117,7 +123,8 @@ def box_colours(node: Node) -> dict:
 def draw_node(axes: Axes, node: Node, card: Card | None, centre: Point) -> None:
     "Draw a node around `centre`."
     width, height = node_size(node, card)
-    left, bottom = centre[0] - width / 2, centre[1] - height / 2
+    left = centre[0] - width / 2
+    bottom = centre[1] - height / 2
     if card:
         return _draw_card(axes, node, card, left, bottom)
     shape = f"round,pad=0,rounding_size={0.1 if node.kind in ('neuron', 'logit') else 0.03}"

@@ -119,7 +119,10 @@ def _canvas(layout: Layout, sizes: dict[str, Size]) -> tuple[Figure, Axes]:
     ]
     xs, ys = zip((0, 0), *corners, *(point for route in layout.routes for point in route), strict=True)
     spare = max(0.1, (7 - max(xs)) / 2)
-    left, right, bottom, top = -spare, max(xs) + spare, min(ys) - 0.15, max(ys) + 0.5
+    left = -spare
+    right = max(xs) + spare
+    bottom = min(ys) - 0.15
+    top = max(ys) + 0.5
     figure = new_figure(right - left, top - bottom, layout=None)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top), autoscale_on=False)
     axes.set_axis_off()
@@ -135,7 +138,8 @@ def draw_circuit(
     max_edges: int | None = None,
 ) -> Figure:
     "A circuit's picture. Top images come from `index` or the circuit's run, and heat maps are drawn on `image`."
-    shown, image = simplify(circuit, max_nodes, max_edges), circuit.image if image is None else image
+    shown = simplify(circuit, max_nodes, max_edges)
+    image = circuit.image if image is None else image
     cards = make_cards(shown, index, image)
     sizes = {node.id: node_size(node, cards.get(node.id)) for node in shown.nodes}
     layers = _columns(shown.nodes, sizes)
@@ -143,7 +147,8 @@ def draw_circuit(
     layout = lay_out(columns, sizes, [edge[:2] for edge in shown.edges], gap=0.5 if cards else 0.35)
     figure, axes = _canvas(layout, sizes)
     for heading, group in layers:
-        (left, _), (right, _) = layout.centres[group[0][0]], layout.centres[group[-1][0]]
+        (left, _) = layout.centres[group[0][0]]
+        (right, _) = layout.centres[group[-1][0]]
         half = max(sizes[name][0] for column in group for name in column) / 2 + 0.08
         axes.axvspan(left - half, right + half, color="#F6F7F9", linewidth=0, zorder=0)
         axes.text((left + right) / 2, axes.get_ylim()[1] - 0.1, heading, size=11, color=GREY, ha="center", va="top")
@@ -156,7 +161,8 @@ def draw_circuit(
 def _annotate(figure: Figure, circuit: Circuit, shown: Circuit, entries: list[Any]) -> Figure:
     "Add the title, the legend under it, and the caption."
     width, height = figure.get_size_inches()
-    size, across = min(13, max(9, 0.55 * width)), len(entries) if width > 20 else 4 if width > 12 else 2
+    size = min(13, max(9, 0.55 * width))
+    across = len(entries) if width > 20 else 4 if width > 12 else 2
     if entries:
         figure.legend(
             handles=entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=across, fontsize=size, handlelength=2.4
@@ -168,7 +174,11 @@ def _annotate(figure: Figure, circuit: Circuit, shown: Circuit, entries: list[An
     )
     simplified = len(shown.nodes) < len(circuit.nodes) or len(shown.edges) < len(circuit.edges)
     guessed = any(node.details.get("named_by") == "model-labelled" for node in shown.nodes)
-    notes = [f"Drawn: {counts}." * simplified, "A name after ~ is model-labelled." * guessed]
+    notes = []
+    if simplified:
+        notes.append(f"Drawn: {counts}.")
+    if guessed:
+        notes.append("A name after ~ is model-labelled.")
     return caption(figure, " ".join(filter(None, [circuit.caption, *notes])))
 
 

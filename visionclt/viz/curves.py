@@ -60,7 +60,8 @@ _PANELS = {
 @themed()
 def draw_ablation(table: pd.DataFrame) -> Figure:
     "Accuracy under each condition's ablation, from `ablation_table` with a `model` column."
-    models, colours = table.groupby("model", sort=False), palette(table.condition)
+    models = table.groupby("model", sort=False)
+    colours = palette(table.condition)
     figure = new_figure(12.5, 2.9 * len(models))
     grid = figure.subplots(len(models), 4, squeeze=False, width_ratios=[1, 1, 1, 1.5])
     for (*panels, last), (model, rows) in zip(grid, models, strict=True):
@@ -86,7 +87,8 @@ _MEASURES = {"faithfulness": "Faithfulness (1 is the full model)", "completeness
 def draw_faithfulness(table: pd.DataFrame) -> Figure:
     "Faithfulness and completeness against circuit size, from `faithfulness_curves` with a `model` column."
     table = table[table.metric.isin(_MEASURES)]
-    models, colours = table.groupby("model", sort=False), palette(table.condition)
+    models = table.groupby("model", sort=False)
+    colours = palette(table.condition)
     figure = new_figure(9, 3.3 * len(models))
     for panels, (model, rows) in zip(figure.subplots(len(models), 2, squeeze=False), models, strict=True):
         for axes, (metric, label) in zip(panels, _MEASURES.items(), strict=True):

@@ -24,14 +24,17 @@ def wrap(names: Sequence[str], sizes: Mapping[str, Size], height: float) -> list
     return [list(names[start::count]) for start in range(min(count, len(names)))]
 
 # %% ../../nbs/api/viz/layout.ipynb #c8
-_LANE, _MARGIN, _SWEEPS = 0.045, 0.09, 40
+_LANE = 0.045
+_MARGIN = 0.09
+_SWEEPS = 40
 
 
 def _spread(wishes: np.ndarray, heights: np.ndarray, weights: np.ndarray) -> np.ndarray:
     "The centres nearest to `wishes`, in their order, at which things of these heights do not overlap."
     from scipy.optimize import isotonic_regression
 
-    order, centres = np.argsort(wishes, kind="stable"), np.empty(len(wishes))
+    order = np.argsort(wishes, kind="stable")
+    centres = np.empty(len(wishes))
     packed = heights[order].cumsum() - heights[order] / 2
     centres[order] = isotonic_regression(wishes[order] - packed, weights=weights[order]).x + packed
     return centres

@@ -45,9 +45,8 @@ def script_json(data: Any) -> str:
 
 def document(title: str, data: Any, *scripts: str) -> str:
     "A page that runs the named scripts on `data`."
-    style, *code = (
-        (resource("web") / name).read_text(encoding="utf-8") for name in ("style.css", "common.js", *scripts)
-    )
+    style = (resource("web") / "style.css").read_text(encoding="utf-8")
+    code = [(resource("web") / name).read_text(encoding="utf-8") for name in ("common.js", *scripts)]
     policy = "default-src 'none'; img-src 'self' file: data:; style-src 'unsafe-inline'; "
     policy += "script-src 'self' file: 'unsafe-inline'"
     return (
@@ -62,7 +61,8 @@ class _Album:
     "The photos that a page embeds, each once."
 
     def __init__(self, photos: bool) -> None:
-        self.photos, self.sources = photos, dict[str, str]()
+        self.photos = photos
+        self.sources = dict[str, str]()
 
     def add(self, key: str, image: Image.Image, side: int) -> str:
         if self.photos:
@@ -96,7 +96,8 @@ def _node(node: Node, circuit: Circuit, index: Index | None, album: _Album) -> d
 
 def circuit_page(circuit: Circuit, photos: bool = True) -> str:
     "The page of a circuit. Without `photos`, heat maps are drawn on grey."
-    circuit, album = with_names(circuit), _Album(photos)
+    circuit = with_names(circuit)
+    album = _Album(photos)
     index = None if circuit.run is None else circuit.run.index
     data: dict[str, Any] = {"title": circuit.title, "caption": circuit.caption, "details": circuit.details}
     data |= {"nodes": [_node(node, circuit, index, album) for node in circuit.nodes], "edges": circuit.edges}

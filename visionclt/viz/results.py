@@ -20,7 +20,8 @@ from .theme import BLUE, GREEN, GREY, INK, ORANGE, RED, colour, new_figure, pale
 def draw_conditions(table: pd.DataFrame, metrics: Mapping[str, str]) -> Figure:
     "A panel for each metric, under its label. A bar is a condition's mean, and a dot one seed or trial."
     most = table[table.metric.isin(metrics)].groupby("metric").condition.nunique().max()
-    figure, previous = new_figure(2.1 * len(metrics) + 1.8, 0.27 * most + 1.1), None
+    figure = new_figure(2.1 * len(metrics) + 1.8, 0.27 * most + 1.1)
+    previous = None
     for axes, (metric, label) in zip(figure.subplots(1, len(metrics), squeeze=False)[0], metrics.items(), strict=True):
         groups = dict(iter(table[table.metric == metric].dropna(subset="value").groupby("condition", sort=False).value))
         for place, (condition, values) in enumerate(groups.items()):
@@ -45,12 +46,14 @@ def draw_conditions(table: pd.DataFrame, metrics: Mapping[str, str]) -> Figure:
 def draw_curves(table: pd.DataFrame, panels: list[tuple[str, str]], labels: Mapping[str, str], line: str) -> Figure:
     "A panel for each pair of columns, x and y, with a line for each value of the column `line`."
     across = min(len(panels), 4)
-    figure, colours = new_figure(3.2 * across + 1, 2.9 * -(-len(panels) // across)), palette(table[line].astype(str))
+    figure = new_figure(3.2 * across + 1, 2.9 * -(-len(panels) // across))
+    colours = palette(table[line].astype(str))
     entries = {}
     for place, (x, y) in enumerate(panels):
         axes = figure.add_subplot(-(-len(panels) // across), across, place + 1)
         for name, rows in table.dropna(subset=[x, y]).groupby(line, sort=False):
-            rows, marker = rows.sort_values(x), "o" if len(rows) < 12 else ""
+            rows = rows.sort_values(x)
+            marker = "o" if len(rows) < 12 else ""
             (entries[plain(name)],) = axes.plot(rows[x], rows[y], marker=marker, color=colours[str(name)])
         axes.set(xlabel=labels.get(x, x), ylabel=labels.get(y, y))
         axes.locator_params("x", integer=bool((table[x].dropna() % 1 == 0).all()))
@@ -64,12 +67,14 @@ def draw_layer_graphs(graphs: Mapping[str, pd.DataFrame], shares: pd.DataFrame) 
     "Each model's layers joined by arcs as wide as their share of weight, beside the tidy `shares` of each kind."
     import seaborn as sns
 
-    figure, widest = new_figure(3.4 * len(graphs) + 4.5, 3.8), max(graph.share.max() for graph in graphs.values())
+    figure = new_figure(3.4 * len(graphs) + 4.5, 3.8)
+    widest = max(graph.share.max() for graph in graphs.values())
     *panels, last = figure.subplots(1, len(graphs) + 1, width_ratios=[*[1] * len(graphs), 1.4])
     turn = np.linspace(0, np.pi, 40)
     for axes, (name, graph) in zip(panels, graphs.items(), strict=True):
         for source, target, share in graph.sort_values("share").itertuples(index=False):
-            radius, strength = (target - source) / 2, share / widest
+            radius = (target - source) / 2
+            strength = share / widest
             arc = radius * np.sin(turn), source + radius * (1 - np.cos(turn))
             axes.plot(*arc, color=BLUE, linewidth=0.2 + 6 * strength, alpha=0.15 + 0.7 * strength)
         layers = range(graph.target.max() + 1)
@@ -94,7 +99,8 @@ def draw_scorecard(card: pd.DataFrame) -> Figure:
     header = dict(zip(columns, ["", "claim", "published", "ours (95% interval)", "verdict"], strict=True))
     for place, row in enumerate([header, *card.to_dict("records")]):
         for column, x in columns.items():
-            shade, bold = _VERDICTS.get(row[column], INK), not place or column == "verdict"
+            shade = _VERDICTS.get(row[column], INK)
+            bold = not place or column == "verdict"
             y = 1 - (place + 0.6) / (len(card) + 1)
             figure.text(x, y, plain(row[column]), size=9, color=shade, weight="bold" if bold else "normal")
     return figure

@@ -16,15 +16,18 @@ from .theme import GREY, INK, PAPER, colour, new_figure, plain, themed
 # %% ../../nbs/api/viz/roles.ipynb #c4
 def _draw_heads(axes: Axes, heads: pd.DataFrame, title: str) -> None:
     for head in heads.to_dict("records"):
-        x, y = head["head"], head["layer"]
-        fill, frame = colour(head["role"]) if head["found"] else PAPER, INK if head["group"] else "none"
+        x = head["head"]
+        y = head["layer"]
+        fill = colour(head["role"]) if head["found"] else PAPER
+        frame = INK if head["group"] else "none"
         axes.add_patch(Rectangle((x - 0.45, y - 0.45), 0.9, 0.9, facecolor=fill, edgecolor=frame, linewidth=1.6))
         if head["found"] or head["group"]:
             axes.text(
                 x, y - 0.08, f"{head['fi']:.2f}", size=7, ha="center", va="center", color=INK if head["found"] else GREY
             )
         axes.text(x - 0.38, y + 0.4, head["expected"][:1].upper(), size=6, weight="bold", va="top", color=INK)
-    across, layers = heads["head"].max() + 1, heads["layer"].max() + 1
+    across = heads["head"].max() + 1
+    layers = heads["layer"].max() + 1
     axes.set(xlim=(-0.55, across - 0.45), ylim=(-0.55, layers - 0.45), xticks=range(across), yticks=range(layers))
     axes.set(xlabel="head", ylabel="layer", title=plain(title))
     axes.grid(False)
@@ -34,7 +37,8 @@ def _draw_heads(axes: Axes, heads: pd.DataFrame, title: str) -> None:
 @themed()
 def draw_roles(panels: dict[str, pd.DataFrame]) -> Figure:
     "One map for each titled table of heads, as `head_table` makes them."
-    across, layers = (max(heads[axis].max() for heads in panels.values()) + 1 for axis in ("head", "layer"))
+    across = max(heads["head"].max() for heads in panels.values()) + 1
+    layers = max(heads["layer"].max() for heads in panels.values()) + 1
     figure = new_figure(max(6, len(panels) * (0.4 * across + 0.7)), 0.36 * layers + 1.4)
     for axes, (title, heads) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
         _draw_heads(axes, heads, title)

@@ -49,7 +49,8 @@ def draw_bars(table: pd.DataFrame, metrics: Sequence[str]) -> Figure:
 
     groups = table.groupby(["model", "task"], sort=False)
     height = sum(0.24 * count + 1.1 for count in groups["condition"].nunique())
-    figure, colours = new_figure(2.3 * len(metrics) + 1.4, height), palette(table["condition"])
+    figure = new_figure(2.3 * len(metrics) + 1.4, height)
+    colours = palette(table["condition"])
     for axes, values, label in _panels(figure, table, ["model", "task"], metrics):
         order = groups.get_group(tuple(values.iloc[0][["model", "task"]]))["condition"].unique()
         shared = dict(data=values, x="value", y="condition", order=order, ax=axes)

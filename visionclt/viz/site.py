@@ -23,7 +23,8 @@ from ..hardware import progress
 from .page import digits, document, jpeg, script_json
 
 # %% ../../nbs/api/viz/site.ipynb #c5
-_SHARD, _TOP = 64, 8
+_SHARD = 64
+_TOP = 8
 
 
 def _write(folder: Path, name: str, data: Any) -> None:
@@ -33,7 +34,9 @@ def _write(folder: Path, name: str, data: Any) -> None:
 def _write_layer(index: Index, layer: int, promoted: Any, links: Neighbours | None, folder: Path) -> list[float]:
     top = catalogue.top_images(index, layer, _TOP)
     heat = digits(catalogue.activations_on(index, layer, top)[..., index.codes.prefix :])
-    (peaks, counts), whole, rows = catalogue.histograms(index, layer, 12), index.prefix_share[layer] > 0.5, []
+    (peaks, counts) = catalogue.histograms(index, layer, 12)
+    whole = index.prefix_share[layer] > 0.5
+    rows = []
     for feature, images in enumerate(top.tolist()):
         maps = [b"" if whole[feature] else each.tobytes() for each in heat[feature]]
         tiles = [
@@ -50,7 +53,8 @@ def _write_layer(index: Index, layer: int, promoted: Any, links: Neighbours | No
 
 
 def _write_classes(index: Index, links: Neighbours, folder: Path) -> list[int]:
-    codes, last = index.codes, len(index.codes.layers) - 1
+    codes = index.codes
+    last = len(index.codes.layers) - 1
     pooled = [codes.pooled("mean", tokens, last) for tokens in ("readout", "patches")]
     present = sorted(set(codes.labels.tolist()) - {-1})
     for label in progress(present, desc="Class subgraphs"):
@@ -70,18 +74,19 @@ def _write_classes(index: Index, links: Neighbours, folder: Path) -> list[int]:
 @torch.no_grad()
 def write_site(run: Run, folder: Path, photos: bool = True) -> None:
     "Fill the empty `folder` with the run's site."
-    index, head, names = run.index, run.head, concept_names(run)
+    index = run.index
+    head = run.head
+    names = concept_names(run)
     codes = index.codes
     for name in ("data", "photos")[: 1 + photos]:
         (folder / name).mkdir(parents=True)
     for image in progress(range(len(codes) * photos), desc="Thumbnails"):
         (folder / "photos" / f"{image}.jpg").write_bytes(jpeg(index.image(image)))
-    links, promoted = (
-        None if run.transcoder.reads_output else Neighbours(run),
-        catalogue.promoted(run, 5) if head else None,
-    )
+    links = None if run.transcoder.reads_output else Neighbours(run)
+    promoted = catalogue.promoted(run, 5) if head else None
     peaks = [_write_layer(index, layer, promoted, links, folder) for layer in progress(range(len(codes.layers)))]
-    rates, whole = index.frequency.tolist(), (index.prefix_share > 0.5).tolist()
+    rates = index.frequency.tolist()
+    whole = (index.prefix_share > 0.5).tolist()
     concepts = [
         (name.text, int(name.by == "user"), float(f"{rates[a][b]:.2g}"), round(peaks[a][b], 1), int(whole[a][b]))
         for (a, b), name in names.items()

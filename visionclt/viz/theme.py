@@ -23,11 +23,23 @@ from matplotlib.rcsetup import cycler
 from ..files import atomic
 
 # %% ../../nbs/api/viz/theme.ipynb #c5
-BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-INDIGO, WINE, OLIVE, TEAL = "#332288", "#882255", "#999933", "#44AA99"
-INK, GREY, SILVER, PAPER = "#222222", "#6B6B6B", "#B4B4B4", "#F3F4F6"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PINK = "#CC79A7"
+SKY = "#56B4E9"
+INDIGO = "#332288"
+WINE = "#882255"
+OLIVE = "#999933"
+TEAL = "#44AA99"
+INK = "#222222"
+GREY = "#6B6B6B"
+SILVER = "#B4B4B4"
+PAPER = "#F3F4F6"
 PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, WINE, OLIVE, TEAL]
-POSITIVE, NEGATIVE = BLUE, RED
+POSITIVE = BLUE
+NEGATIVE = RED
 
 _NAMES = {
     INK: "original original_c1",
