@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from visionclt import InputError, evaluate, load_run, train
 from visionclt.clt import buffer, fast_recipe, storage, trainer
 from visionclt.clt.settings import Settings
-from visionclt.features import run
+from visionclt.features import config
 from visionclt.features.new_run import fit
 from visionclt.testing.models import tiny_images, tiny_model
 from visionclt.testing.runs import TINY
@@ -134,10 +134,10 @@ def test_other_peoples_folders_are_left_alone(refused, tiny, tmp_path):
 @pytest.mark.parametrize(
     "name, change, message",
     [
-        (run.WEIGHTS, lambda content: content[:-9], "damaged"),
-        (run.WEIGHTS, lambda content: content[:-4] + b"1234", "not the weights that were trained"),
-        (run.CONFIG, lambda content: content[:40], "damaged"),
-        (run.CONFIG, lambda content: content.replace(b'_version": 1', b'_version": 2'), "newer format"),
+        (config.WEIGHTS, lambda content: content[:-9], "damaged"),
+        (config.WEIGHTS, lambda content: content[:-4] + b"1234", "not the weights that were trained"),
+        (config.CONFIG, lambda content: content[:40], "damaged"),
+        (config.CONFIG, lambda content: content.replace(b'_version": 1', b'_version": 2'), "newer format"),
     ],
 )
 def test_a_damaged_or_newer_run_says_which(refused, tiny, tmp_path, name, change, message):
