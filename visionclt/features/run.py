@@ -18,14 +18,14 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone, Pixels
 from ..backbones.heads import Head
-from ..backbones.load import ModelSource, as_backbone  # noqa: F401
+from ..backbones.load import ModelSource
 from ..clt.model import Transcoder
-from ..clt.storage import digest, reading, save_tensors  # noqa: F401
+from ..clt.storage import reading
 from ..clt.trainer import CHECKPOINT, METRICS
 from ..data.images import Images, ImageSource
 from ..errors import InputError
 from .codes import Codes
-from .config import CONFIG, HEAD, IMAGES, WEIGHTS, RunConfig  # noqa: F401
+from .config import CONFIG, WEIGHTS, RunConfig
 from .fetch import fetch_run
 from .folder import INDEX_IMAGES, RunFolder
 from .index import Index

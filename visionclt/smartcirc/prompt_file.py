@@ -62,7 +62,9 @@ def read_prompts(path: str | Path) -> list[Row]:
     for number, record in _records(path).items():
         given = {name: record.get(name, "") for name in ("prompt", "answer", "corrupted")}
         cells = {name: text.replace("\r\n", "\n").replace("\xa0", " ").strip() for name, text in given.items()}
-        row = Row(f"Line {number} of {path}", cells["prompt"], tidy(cells["answer"]), cells["corrupted"])
+        prompt = cells["prompt"]
+        answer = cells["answer"]
+        row = Row(f"Line {number} of {path}", prompt, tidy(answer), cells["corrupted"])
         if not prompt or not answer:
             raise InputError(f"{row.where} has no {'answer' if prompt else 'prompt'}. Fill it in, or remove the line.")
         if rows.setdefault(prompt, row).answer != row.answer:
