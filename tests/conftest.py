@@ -4,10 +4,13 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+import jaxtyping
 import pytest
+from shapes import check_shapes
 
 os.environ["MPLBACKEND"] = "Agg"
 REPO = Path(__file__).parent.parent
+check_shapes()
 
 
 class Outcome(NamedTuple):
@@ -67,3 +70,11 @@ def refused(cli):
         return stderr
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def compiled_without_checks(request, monkeypatch):
+    "torch.compile cannot follow a check of shapes, so a test with `compiled` in its name goes without."
+    if "compiled" in request.node.name:
+        monkeypatch.setattr(jaxtyping.config, "jaxtyping_disable", True)
+        monkeypatch.setattr(jaxtyping, "jaxtyped", lambda typechecker: lambda inner_function: inner_function)

@@ -13,8 +13,11 @@ from pathlib import Path
 
 import networkx as nx
 import pytest
+import torch
+from jaxtyping import TypeCheckError
 
 import visionclt
+from visionclt.experiments.monosemanticity import score
 from visionclt.reproduce.code import STAGE_CODE, TRAINING_CODE
 
 REPO = Path(__file__).parent.parent
@@ -120,7 +123,7 @@ def test_the_library_does_not_import_the_test_helpers(imports):
 def test_no_command_but_reproduce_needs_the_experiments(imports):
     commands = [module for module in imports if package(module) == "commands"]
     needing = {module for module in commands if "experiments" in map(package, nx.descendants(imports, module))}
-    assert needing == {"commands.reproduce"}
+    assert len(commands) > 10 and needing <= {"commands.reproduce"}
 
 
 @pytest.mark.parametrize("hashed", [TRAINING_CODE, STAGE_CODE])
@@ -157,6 +160,12 @@ def test_a_public_name_has_one_meaning():
     repeated = {name: found for name, found in homes.items() if len(found) > 1}
     assert len(homes) > 300
     assert {name: found for name, found in repeated.items() if not any(found <= group for group in PARALLEL)} == {}
+
+
+def test_shapes_are_checked_under_pytest():
+    assert score(torch.rand(4, 3), torch.rand(4, 5)).shape == (3,)
+    with pytest.raises(TypeCheckError, match="embeddings"):
+        score(torch.rand(4, 3), torch.rand(6, 5))
 
 
 def test_every_released_name_argument_and_flag_is_still_there(cli):

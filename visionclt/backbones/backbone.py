@@ -23,7 +23,7 @@ from .origin import Origin, TextTower
 from .preprocess import Preprocess
 from ..errors import InputError
 
-Pixels = Float[Tensor, "batch channels height width"]
+Pixels = Float[Tensor, "batch channels rows columns"]
 StandIn = Callable[[int, Stream, Stream], Stream]
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
 

@@ -134,7 +134,9 @@ class MLP(nn.Module):
         self.gated = gated
         self.inner_norm = inner_norm
 
-    def forward(self, x: Stream, neurons: TensorMap | None = None) -> Stream:
+    def forward(
+        self, x: Float[Tensor, "*tokens width"], neurons: TensorMap | None = None
+    ) -> Float[Tensor, "*tokens out"]:
         "What the branch adds to the stream. `neurons` edits the activations [batch, tokens, neurons]."
         hidden = self.up(x)
         if self.gated:

@@ -29,7 +29,7 @@ class Stem(nn.Module):
         self.grid = (size[0] // self.patch[0], size[1] // self.patch[1])
         self.prefix = len(blank) - self.grid[0] * self.grid[1]
 
-    def forward(self, pixels: Float[Tensor, "batch channels height width"]) -> Stream:
+    def forward(self, pixels: Float[Tensor, "batch channels rows columns"]) -> Stream:
         if pixels.shape[1:] != self.shape:
             raise InputError(
                 f"The model takes pixels of shape {('batch', *self.shape)}, not {tuple(pixels.shape)}. "

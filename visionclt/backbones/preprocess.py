@@ -50,7 +50,7 @@ class Preprocess(BaseModel):
             raise ValueError("mean and std need one value a channel, for one channel or three")
         return self
 
-    def __call__(self, image: Image.Image | str | PathLike) -> Float[Tensor, "channels height width"]:
+    def __call__(self, image: Image.Image | str | PathLike) -> Float[Tensor, "channels rows columns"]:
         return self.normalise(self.crop(one_image(image) if isinstance(image, str | PathLike) else image))
 
     def crop(self, image: Image.Image) -> Image.Image:
@@ -61,7 +61,7 @@ class Preprocess(BaseModel):
         left = self._offset(image.width - self.size[1])
         return image.crop((left, top, left + self.size[1], top + self.size[0])).convert("RGB")
 
-    def normalise(self, image: Image.Image) -> Float[Tensor, "channels height width"]:
+    def normalise(self, image: Image.Image) -> Float[Tensor, "channels rows columns"]:
         "The pixels of an image that already has the model's size."
         mean = torch.tensor(self.mean)[:, None, None]
         std = torch.tensor(self.std)[:, None, None]

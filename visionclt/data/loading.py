@@ -27,7 +27,7 @@ def batches(
     batch_size: int,
     indices: Iterable[int] | None = None,
     at_least: int | None = None,
-) -> Iterator[tuple[Float[Tensor, "batch channels height width"], Int[Tensor, " batch"]]]:
+) -> Iterator[tuple[Float[Tensor, "batch channels rows columns"], Int[Tensor, " batch"]]]:
     "Pixels and labels of the images at `indices`, in order. `at_least` allows quick decoding, as in `Images.image`."
 
     def load(index: int) -> tuple[Tensor, int]:

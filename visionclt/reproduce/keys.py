@@ -43,7 +43,8 @@ def _describe_path(path: Path) -> list:
 def _describe(value: Any) -> Any:
     match value:
         case Run():
-            return [value.id, value.backbone, value.config.images_fingerprint]
+            stored = value._folder.stored  # `index` would build one for a run that needs none
+            return [value.id, value.backbone, value.config.images_fingerprint, stored and stored.fingerprint]
         case Images():
             return [value.fingerprint, value.classes, value.names]
         case Backbone():
@@ -51,7 +52,8 @@ def _describe(value: Any) -> Any:
         case torch.nn.Module():
             return [type(value).__name__, value.state_dict(), getattr(value, "labels", None)]
         case torch.Tensor():
-            content = value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+            flat = value.detach().cpu().flatten().clone(memory_format=torch.contiguous_format)
+            content = flat.view(torch.uint8).numpy()
             return [value.dtype, value.shape, hashlib.sha256(content.data).hexdigest()]
         case np.ndarray() | np.generic() | Image.Image():
             return torch.from_numpy(np.array(value))

@@ -13,14 +13,14 @@ from ..files import claim
 from ..hardware import keep_freed_memory
 from .dictionaries import Dictionaries
 from .record import Record
-from .report import Report
+from .report import ResultWriter
 from .results import set_aside
 from .setup import read_setup
 from .sources import Sources
 from .stages import StageCache
 
 # %% ../../nbs/api/reproduce/paper.ipynb #c5
-def begin(name: str, namespace: Mapping[str, Any]) -> tuple[Sources, Dictionaries, StageCache, Report]:
+def begin(name: str, namespace: Mapping[str, Any]) -> tuple[Sources, Dictionaries, StageCache, ResultWriter]:
     "Check the parameters among the notebook's variables, and set its earlier results aside."
     setup = read_setup(name, namespace)
     profile = setup.profile
@@ -34,4 +34,4 @@ def begin(name: str, namespace: Mapping[str, Any]) -> tuple[Sources, Dictionarie
     stage = StageCache(sources.device)
     with claim(profile.folder, "figures"):
         set_aside(profile.folder, name)
-    return sources, dictionaries, stage, Report(Record(setup, sources, dictionaries, stage))
+    return sources, dictionaries, stage, ResultWriter(Record(setup, sources, dictionaries, stage))

@@ -21,7 +21,7 @@ from .study import Study
 
 # %% ../../nbs/api/smartcirc/wiring.ipynb #c4
 class _Recorder(Mask):
-    def __init__(self, study: Study, gates: Float[Tensor, " nodes+1"], direct: bool) -> None:
+    def __init__(self, study: Study, gates: Float[Tensor, " nodes_and_input"], direct: bool) -> None:
         gates = gates.to(study.network.device)
         super().__init__(study.nodes.split(gates[:-1]) | {INPUT: gates[-1:]}, study.moments[0])
         self.direct = direct
