@@ -38,8 +38,8 @@ _COMMANDS = {
     "push": "push_run",
     "smartcirc": "find_circuit",
 }
-_RENAMED = {"classes": "--class", "changes": "--set", "start": "--from"}
-_SEVERAL = {"classes", "changes", "images", "remove", "rival", "trained"}
+_RENAMED = {"classes": "--class", "changes": "--set", "start": "--from", "cues": "--cue"}
+_SEVERAL = {"classes", "changes", "cues", "images", "remove", "rival", "trained"}
 
 
 def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:

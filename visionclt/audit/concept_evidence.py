@@ -46,11 +46,9 @@ def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers featu
     return codes.pooled("max")[~torch.isin(labels, torch.tensor(target.classes))]
 
 # %% ../../nbs/api/audit/concept_evidence.ipynb #c5
-def gather(run: Run, photos: Images, target: Target, others: Codes | None = None) -> tuple[pd.DataFrame, Index]:
-    """A row for each concept that is present in at least two of a class's photos, and the photos' index.
-
-    `others` are photos of other classes: by default, the run's."""
-    rest = _other_peaks(run, target) if others is None else others.pooled("max")
+def gather(run: Run, photos: Images, target: Target) -> tuple[pd.DataFrame, Index, Tensor]:
+    """A row for each concept that is present in at least two of a class's photos, their index and their attributions."""
+    rest = _other_peaks(run, target)
     examples, scores = index_and_attribute(run, photos, target)
     peaks = examples.codes.pooled("max")
     strength = peaks.topk(min(3, len(photos)), dim=0).values.mean(0).clamp(min=1e-6)
@@ -76,7 +74,7 @@ def gather(run: Run, photos: Images, target: Target, others: Codes | None = None
     table = pd.DataFrame({name: values[seen].numpy() for name, values in columns.items()})
     table.insert(0, "concept", [str(Concept(*place)) for place in seen.nonzero().tolist()])
     table = _with_cues(_with_ties(table, peaks[:, seen]), examples.codes)
-    return table.assign(photos=len(photos), target_concept=str(lead)), examples
+    return table.assign(photos=len(photos), target_concept=str(lead)), examples, scores.features
 
 
 def _with_cues(table: pd.DataFrame, codes: Codes) -> pd.DataFrame:

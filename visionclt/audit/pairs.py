@@ -65,7 +65,7 @@ class PairMaker:
             shapes = np.where(present, places, self.random.choice(np.flatnonzero(cue.present), len(places)))
             covered = torch.from_numpy(present | (self.random.random(len(places)) < chances[places]))
             spared = to_masks(cue.spared[places], crops.shape[2:], 0)
-            crops = cover(crops, cue.masks(shapes, 0.3) & ~spared & covered[:, None, None])
+            crops = cover(crops, cue.masks(shapes, to_cover=True) & ~spared & covered[:, None, None])
         return crops
 
     def draw(self, count: int) -> Pairs:

@@ -15,9 +15,10 @@ import torch
 from jaxtyping import Bool, Int
 from scipy.stats import binomtest
 from torch import Tensor
+from torch.nn import functional as F
 
 from .cues import Cue, Sample
-from .detector import presence
+from .detector import Detector, presence
 from .looks import Look
 from .pixels import Crops, Heats, Masks, cover, crop_logits, paste, to_masks
 from ..backbones.backbone import Backbone
@@ -40,6 +41,16 @@ class Located:
     heats: Heats
     spared: Heats
 
+    @classmethod
+    def of(cls, cue: Cue, sample: Sample, subject: Detector | None) -> "Located":
+        "The cue in these photos. With a `subject`, pasting leaves that alone wherever the cue is not sure."
+        heats = cue.heats(sample)
+        if subject is None:
+            return cls(cue, sample, heats, torch.zeros_like(heats))
+        spared = subject(sample.patches)
+        in_company = F.avg_pool2d(spared, 3, 1, 1) > 0.2  # a lone patch is the detector's mistake
+        return cls(cue, sample, heats, spared * in_company * (heats < 0.9))
+
     @cached_property
     def present(self) -> Bool[np.ndarray, " photo"]:
         return (presence(self.heats) > 0.5).numpy()
@@ -55,10 +66,13 @@ class Located:
         sizes = self.heats[places].sum((1, 2)).numpy()
         return places[sizes >= np.quantile(sizes, 1 / 3)] if len(places) else places
 
-    def masks(self, places: np.ndarray, grow: float = 0.15) -> Masks:
-        "The cue's pixels in these photos."
+    def masks(self, places: np.ndarray, to_cover: bool = False) -> Masks:
+        "The cue's pixels in these photos, with a wider margin if they are `to_cover`."
         size = self.sample.crops.shape[2:]
-        return to_masks(self.heats[places], size, grow) & ~to_masks(self.spared[places], size, 0)
+        margin = 0.5 if self.cue.behind and not to_cover else 0  # a background should bring no tail or wing tip along
+        return to_masks(self.heats[places], size, 0.3 if to_cover else 0.15) & ~to_masks(
+            self.spared[places], size, margin
+        )
 
     def put(self, crops: Crops, spared: Heats, donors: np.ndarray, sources: np.ndarray | None = None) -> Crops:
         "`crops` with the cue of `donors`. With `sources`, those photos' pixels fill its shape, as in the sham."
@@ -71,10 +85,10 @@ class Located:
         "These photos without the cue."
         if isinstance(self.cue.finder, Look):
             return self.cue.finder.apply(self.sample.crops[places], -1.0)
-        return cover(self.sample.crops[places], self.masks(places, 0.3))
+        return cover(self.sample.crops[places], self.masks(places, to_cover=True))
 
 # %% ../../nbs/api/audit/paste_test.ipynb #c5
-PASTES = 48
+PASTES = 40
 
 
 class Pasted(NamedTuple):
@@ -86,7 +100,7 @@ class Pasted(NamedTuple):
     flipped: Bool[np.ndarray, " trial"]
     sham_flipped: Bool[np.ndarray, " trial"]
     survives: float
-    "Of the class's photos that the model gets right, the share that it still does with the cue covered."
+    "Of the class's photos that are got right, the share that it still does with the cue covered. NaN if nothing flipped."
 
 
 def says(logits: Tensor, classes: tuple[int, ...]) -> Bool[np.ndarray, " photo"]:
@@ -110,7 +124,7 @@ def paste_test(backbone: Backbone, located: Located, logits: Tensor, seen: np.nd
     spared = located.spared[recipients]
     after = crop_logits(backbone, located.put(crops, spared, givers))
     sham = crop_logits(backbone, located.put(crops, spared, givers, sources))
-    right = donors[claimed[donors]][: PASTES // 3]
+    right = donors[claimed[donors]][: PASTES // 3 if says(after, classes).any() else 0]
     survives = says(crop_logits(backbone, located.remove(right)), classes).mean() if len(right) else np.nan
     return Pasted(recipients, givers, after, says(after, classes), says(sham, classes), float(survives))
 
@@ -118,7 +132,7 @@ def paste_test(backbone: Backbone, located: Located, logits: Tensor, seen: np.nd
 def sameness(crops: Crops, masks: Masks) -> float:
     "From 0 for unrelated regions to 1 for copies, wherever they lie."
     shrink = max(1, crops.shape[2] // 112)
-    values = torch.nn.functional.avg_pool2d(crops.float(), shrink)
+    values = F.avg_pool2d(crops.float(), shrink)
     edges = torch.cat([values.diff(dim=2)[..., 1:], values.diff(dim=3)[..., 1:, :]], 1)
     edges = edges * masks[:, None, ::shrink, ::shrink][..., : edges.shape[2], : edges.shape[3]]
     spectra = torch.fft.rfft2(edges / edges.flatten(1).norm(dim=1).clamp(min=1e-6)[:, None, None, None])

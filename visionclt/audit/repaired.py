@@ -18,6 +18,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from .cue_repair import RECORD, Retrained, load_retrained
 from .repair_file import RepairFile, model_record, read_repair, recorded_backbone, write_repair
 from ..backbones.backbone import Backbone, Pixels
 from ..backbones.heads import Head
@@ -108,8 +109,10 @@ def _rebuilt(stored: RepairFile, backbone: Backbone) -> Repaired:
 
 def load_repaired(
     folder: str | Path, device: str | torch.device | None = None, *, model: ModelSource | None = None
-) -> Repaired:
+) -> Repaired | Retrained:
     "The model that `repair` saved. It needs no run. Give `model` if the original has moved, or was a live module."
+    if (Path(folder).expanduser() / RECORD).exists():
+        return load_retrained(Path(folder).expanduser(), device, model)
     stored = read_repair(folder)
     backbone = recorded_backbone(stored.about, model, device)
     try:

@@ -29,10 +29,11 @@ from ..hardware import progress
 class Retraining:
     "How long and how hard to train. Each step has `pairs` pairs."
 
-    steps: int = 100
+    steps: int = 60
     pairs: int = 8
-    rate: float = 2e-4
-    agreement: float = 1.0
+    rate: float = 0.14
+    "The peak learning rate, times the model's width or 192, whichever is more."
+    agreement: float = 0.5
 
 
 def pair_loss(
@@ -85,7 +86,7 @@ def retrain(
     body = _learning([*upper, adapter.final_norm, adapter.pooled_norm, adapter.projection])
     top = _learning([adapter.classifier, head])
     optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], weight_decay=0, fused=True)
-    rates = [settings.rate, 3 * settings.rate]
+    rates = [factor * settings.rate / max(192, original.width) for factor in (1, 3)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, settings.steps, pct_start=0.15)
     for _ in progress(range(settings.steps), desc="Repairing", unit=" steps"):
         pairs = draw(settings.pairs)

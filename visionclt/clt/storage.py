@@ -58,7 +58,8 @@ def checksum(tensors: Mapping[str, Tensor]) -> str:
     "A CRC of tensors of any dtype, which is quick enough for every checkpoint."
     total = 0
     for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data, total)
+        if tensors[name].numel():  # an empty tensor cannot be viewed as bytes
+            total = zlib.crc32(tensors[name].detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data, total)
     return f"{total:08x}"
 
 

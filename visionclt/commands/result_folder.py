@@ -81,7 +81,7 @@ def _unlisted(out: Path, kind: str) -> Hashes:
 
 # %% ../../nbs/api/commands/result_folder.ipynb #c9
 _WORK = ".visionclt-draft"
-_OPENED_FIRST = "circuit.json", "config.json", "config.yaml", "repair.safetensors", "index.html"
+_OPENED_FIRST = "circuit.json", "config.json", "config.yaml", "repair.safetensors", "repair.json", "index.html"
 
 
 def _in_order(names: Iterable[str]) -> list[str]:

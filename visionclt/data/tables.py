@@ -90,14 +90,17 @@ def _rows(text: str, header: _Header, path: Path) -> Iterator[tuple[int, list[st
         raise InputError(f"Line {line} of {path} is not valid CSV ({error}). Check its quotes.") from None
 
 
-def read_user_table(path: str | Path, required: Columns, optional: Columns = ()) -> pd.DataFrame:
-    "The `required` columns and those `optional` ones that exist, as text, indexed by line number."
+def read_user_table(path: str | Path, required: Columns, optional: Columns = (), rest: bool = False) -> pd.DataFrame:
+    "The `required` columns and those `optional` ones that exist, or all the `rest`, as text, indexed by line number."
     text = _text(path := Path(path))
     header = max(_headers(text[: 2**16], required), key=lambda found: len(found.cells), default=None)
     if header is None:
         names = ", ".join(map(repr, required))
         raise InputError(f"{path} has no header row with the columns {names}. Add one, or rename the columns.")
     positions = _positions(header.cells, required) | _positions(header.cells, optional)
+    if rest:
+        others = {cell.strip(): at for at, cell in enumerate(header.cells) if at not in positions.values()}
+        positions |= {name: at for name, at in others.items() if name and name not in positions}
     for name in (header.cells[position] for position in positions.values()):
         if [*map(_key, header.cells)].count(_key(name)) > 1:
             raise InputError(f"{path} has two columns called {name!r}. Remove or rename one.")

@@ -82,5 +82,5 @@ Stage = Callable[..., Any]
 
 
 def uncached(function: Callable, *arguments: Any) -> Any:
-    "The `stage` of an experiment that keeps nothing. `Paper.stage` caches each call."
+    "The `stage` of an experiment that keeps nothing. A `StageCache` caches each call."
     return function(*arguments)

@@ -8,7 +8,6 @@ __all__ = ['FineTuning', 'fine_tune']
 # %% ../../nbs/api/experiments/fine_tuning.ipynb #c2
 import hashlib
 import inspect
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..backbones.preprocess import Preprocess
+from ..backbones.spec import parse
 from ..data.images import Images
 from ..files import atomic, cache_dir
 from ..hardware import progress
@@ -25,13 +25,12 @@ from ..hardware import progress
 # %% ../../nbs/api/experiments/fine_tuning.ipynb #c4
 @dataclass(frozen=True)
 class FineTuning:
-    "A timm model and how to train it. `args` are for timm, and with any the model starts from random weights."
+    "A model's name, which starts with timm:, and how to train it."
 
     model: str
     size: int
     epochs: int = 3
     rate: float = 1e-4
-    args: tuple[tuple[str, int], ...] = ()
 
 
 def _train(model: nn.Module, pixels: Tensor, labels: Tensor, tuning: FineTuning) -> None:
@@ -55,8 +54,10 @@ def _write(file: Path, photos: Images, tuning: FineTuning, seed: int, device: st
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        shape = {"num_classes": len(photos.classes), "img_size": tuning.size, **dict(tuning.args)}
-        model = timm.create_model(tuning.model, pretrained=not tuning.args, **shape)
+        spec = parse(tuning.model)
+        shape = {"num_classes": len(photos.classes), "img_size": tuning.size, **spec.args}
+        # No published weights fit another shape, so a model with arguments starts from random ones.
+        model = timm.create_model(spec.source.removeprefix("timm:"), pretrained=not spec.args, **shape)
         config = timm.data.resolve_model_data_config(model)
         whole = Preprocess(size=(tuning.size,) * 2, interpolation="bicubic", mean=config["mean"], std=config["std"])
         pixels = torch.stack([whole(photos.image(place)) for place in range(len(photos))])
@@ -71,6 +72,5 @@ def fine_tune(photos: Images, tuning: FineTuning, seed: int, device: str = "cpu"
     file = cache_dir() / "fine-tuned" / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}.safetensors"
     if not file.exists():
         _write(file, photos, tuning, seed, device)
-    options = [f"checkpoint={file}", f"size={tuning.size}", f"resize={tuning.size}x{tuning.size}", "keep_aspect=false"]
-    options += [f"labels={json.dumps(photos.classes)}", *(f"args.{key}={value}" for key, value in tuning.args)]
-    return ",".join([f"timm:{tuning.model}", *options])
+    whole = {"size": tuning.size, "resize": (tuning.size, tuning.size), "keep_aspect": False}
+    return str(parse(tuning.model, checkpoint=file, labels=photos.classes, **whole))

@@ -28,12 +28,14 @@ from visionclt.audit.parts import (
     split_by,
     symmetric_difference,
 )
+from ..audit.retraining import Retraining
 from ..backbones.heads import Head, fit_probe
 from ..circuits.attribution import top_concepts
 from ..circuits.target import Target
 from ..clt.concept import Concept
 from ..data.images import Images
 from ..data.waterbirds import Split, Waterbirds
+from .backgrounds import cue_logits, tuned_afr
 from .classes import Stage, uncached
 from .splice import splice_margins, vocabulary
 from ..features.codes import encode_images
@@ -111,6 +113,7 @@ class Table2:
     words: int | None = None
     stage: Stage = uncached
     waters: Sequence[float] = ()
+    steps: int = Retraining.steps
     tuning: list[dict] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -179,6 +182,10 @@ class Table2:
         found = {name: _margins(head, test) for name, head in heads.items()}
         cut = best_threshold(_margins(probe, self.embeddings["val"]), self.data.val)
         found["threshold_moved"] = found["original"] - cut
+        afr = tuned_afr(probe, self.embeddings["train"], self.embeddings["val"], self.data)
+        found["afr"] = _margins(afr, test)
+        photos = self.data.test.images.subset(part)
+        found["cues"] = self.stage(cue_logits, self.clt, probe, train.images, photos, self.steps, seed)[0].diff()[:, 0]
         if text := self.clt.backbone.text:
             found["splice"] = splice_margins(text, self.embeddings["train"], train.y, test, vocabulary(self.words))
         return found
@@ -211,6 +218,7 @@ class Table2:
                 results[label] |= {"concepts": len(removal.concepts), "water": removal.water}
             agreement = (guesses[number] == train.place).mean()
             results["refit"]["agreement_with_places"] = max(agreement, 1 - agreement)
+            results["classes_balanced"]["agreement_with_places"] = (train.y == train.place).mean()
             rows += [(label, *score, seed) for label, found in results.items() for score in found.items()]
         return pd.DataFrame(rows, columns=["condition", "metric", "value", "seed"])
 

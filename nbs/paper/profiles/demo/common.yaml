@@ -1,6 +1,7 @@
 models:
   vit: google/vit-base-patch16-224
   dino: facebook/dinov2-small
+  tiny: timm:vit_tiny_patch16_224.augreg_in21k_ft_in1k
   gpt2: openai-community/gpt2
 datasets:
   train: {title: bundled photos (train), bundled: train}

@@ -1,6 +1,8 @@
 models:
   vit: google/vit-base-patch16-224
   dino: facebook/dinov2-small
+  tiny: timm:vit_tiny_patch16_224.augreg_in21k_ft_in1k
+  small: timm:vit_small_patch16_224.augreg_in21k_ft_in1k
   gpt2: openai-community/gpt2
   smollm2: HuggingFaceTB/SmolLM2-135M-Instruct
 datasets:
@@ -9,6 +11,10 @@ datasets:
   groups: {title: Waterbirds stand-in, folder: waterbirds, split: train, get: Leave out --data to download Waterbirds.}
   hummingbirds: {title: CUB hummingbirds, folder: hummingbirds, get: It is optional.}
   coco: {title: COCO sample, folder: coco, get: It is optional.}
+  isic: {title: ISIC 2017 sample, folder: shortcuts/isic, get: It is optional.}
+  insects: {title: ImageNet ants and bees, folder: shortcuts/insects, get: It is optional.}
+  dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
+  scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
 runs:
   vit: {model: vit, images: train}
   dino: &dino {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}

@@ -4,3 +4,4 @@ waters: [0.6, 0.7, 0.8]
 sample: 24
 validation: 25
 audited: 40
+steps: 60

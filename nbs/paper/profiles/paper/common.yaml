@@ -3,6 +3,8 @@ models:
   clip16: open_clip:ViT-B-16-quickgelu/openai,labels=imagenet
   vit: timm:vit_base_patch16_224.augreg2_in21k_ft_in1k
   dino: timm:vit_base_patch16_224.dino
+  tiny: timm:vit_tiny_patch16_224.augreg_in21k_ft_in1k
+  small: timm:vit_small_patch16_224.augreg_in21k_ft_in1k
   gpt2: openai-community/gpt2
   llama: meta-llama/Llama-3.2-1B
   qwen: Qwen/Qwen3-1.7B
@@ -12,6 +14,10 @@ datasets:
   groups: {title: Waterbirds, folder: waterbirds, split: train, get: See github.com/kohpangwei/group_DRO.}
   lvis: {title: LVIS, folder: lvis, get: Get it from lvisdataset.org.}
   visual_genome: {title: Visual Genome, folder: visual_genome, get: Get objects.json and the images from its home page.}
+  isic: {title: ISIC 2017 sample, folder: shortcuts/isic, get: It is optional.}
+  insects: {title: ImageNet ants and bees, folder: shortcuts/insects, get: It is optional.}
+  dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
+  scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
 runs:
   clip: &clt {model: clip, images: train, recipe: paper, index: 10000}
   clip16: {<<: *clt, model: clip16}

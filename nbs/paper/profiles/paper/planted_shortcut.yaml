@@ -1,10 +1,12 @@
-run_name: clip16
-trials:
-  - {mark: checks, own: 1}
-  - {mark: text, own: 0}
-  - {mark: rings, own: [179, 203], other: [160, 178]}
-  - {mark: stripes, own: [160, 178], other: [179, 203]}
-  - {mark: dots, own: [52, 68], other: [38, 50]}
-limit: 1000
-audited: 300
-tokens: 5000000
+pairs:
+  - [scenes, buildings, street]
+  - [dogs, beagle, English foxhound]
+  - [scenes, street, buildings]
+  - [dogs, English foxhound, beagle]
+source_names: [scenes, dogs]
+trials: 20
+least_cost: 0.15
+steps: 60
+model_name: small
+size: 224
+epochs: 3
