@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -78,3 +79,14 @@ def compiled_without_checks(request, monkeypatch):
     if "compiled" in request.node.name:
         monkeypatch.setattr(jaxtyping.config, "jaxtyping_disable", True)
         monkeypatch.setattr(jaxtyping, "jaxtyped", lambda typechecker: lambda inner_function: inner_function)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    "Headless Chromium."
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

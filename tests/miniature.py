@@ -47,6 +47,8 @@ def models(folder):
         "clip16": _open_clip(folder / "clip16", 8),
         "vit": _timm(folder / "vit.pt", 1000),
         "dino": _timm(folder / "dino.pt", 0),
+        "small": _timm(folder / "small.pt", 0),
+        "tiny": _timm(folder / "tiny.pt", 0),
         "llama": _language(folder / "llama", hf.LlamaConfig, num_key_value_heads=2),
         "qwen": _language(folder / "qwen", hf.Qwen3Config, num_key_value_heads=2, head_dim=8),
     }

@@ -1,10 +1,9 @@
 """The explorer and the circuit pages, opened from disk in headless Chromium."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import visionclt
 from visionclt.testing.models import LABELS, tiny_images, tiny_model
@@ -24,20 +23,11 @@ def built(tmp_path_factory):
         visionclt.name_concept(run, str(concept), f"</script>{MARKUP}")
     visionclt.explain(run, photo, out=folder / "explain", classes=MARKUP)
     visionclt.class_circuit(run, classes=MARKUP, images=images, out=folder / "circuit")
-    visionclt.audit_class(run, classes=MARKUP, images=images, out=folder / "audit")
     visionclt.find_circuit(model=run, task=images, classes=MARKUP, out=folder / "smartcirc", size=12, steps=10)
     visionclt.explore(run, out=folder / "site")
     visionclt.explore(run, out=folder / "bare site", photos=False)
     visionclt.explain(run, photo, out=folder / "bare page", photos=False)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
@@ -77,7 +67,7 @@ def test_search_the_explorer_and_follow_an_edge(visit):
     expect(page.locator("footer")).to_contain_text("copies of photos")
 
 
-@pytest.mark.parametrize("name", ["explain", "circuit", "audit", "smartcirc"])
+@pytest.mark.parametrize("name", ["explain", "circuit", "smartcirc"])
 def test_click_prune_and_merge(visit, name):
     page = visit(name)
     expect(page.locator("h1")).to_contain_text(MARKUP)

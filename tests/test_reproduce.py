@@ -27,8 +27,8 @@ SMALL = {
     "train fig04_instance_circuit fig07_model_comparison fig08_galleries": dict(nodes=8),
     "fig03_sweep": dict(shapes=[[16, 2], [16, 6], [48, 2]], settings=dict(tokens=2000, batch=128)),
     "table1_global_ablation fig05_faithfulness": dict(classes=3, train_images=4, sizes=[2, 20], few=2),
-    "table2_waterbirds": dict(seeds=[0, 1], sizes=[3, 9], words=50, sample=3, audited=20),
-    "planted_shortcut": dict(trials=[{"mark": "checks", "own": 1}], tokens=2000),
+    "table2_waterbirds": dict(seeds=[0, 1], sizes=[3, 9], words=50, sample=3, audited=20, steps=10),
+    "planted_shortcut shortcut_benchmark": dict(trials=1, size=32, least_cost=-1, steps=10, birds_model_names=[]),
     "s3_table1": SEARCH | dict(model_names=["llama", "qwen"], sizes={"ioi": 8, "acronym": 8}),
     "s3_fig3_recovery s3_fig4_roles s3_fig5_sensitivity s3_fig6_ablation": SEARCH
     | dict(methods=["smartcirc", "attribution"], alone_methods=[], ks=[2, 6], alphas=[0.75], variants=["NW"]),
@@ -98,9 +98,9 @@ def test_the_paper_profile(reproduce, tmp_path, monkeypatch, names):
     if "fig06_spurious" in names:
         assert pd.read_csv(folder / "fig06_spurious.csv").set_index("metric").value["photos"] == 20 + 1 + 1
     if "planted_shortcut" in names:
-        assert table[table.metric == "top_suspicion"].value.max() > 0, "the audits ranked nothing"
+        assert {"cues", "afr", "token_dropping", "random_regions", "kmeans"} <= set(table.condition)
     if "table2_waterbirds" in names:
-        assert "splice" in set(table.condition) and "waterbird_on_land" in set(table.metric)
+        assert {"splice", "cues", "afr"} <= set(table.condition) and "waterbird_on_land" in set(table.metric)
 
 
 def test_a_failure_stops_no_other_notebook_and_leaves_no_stale_figure(cli, tmp_path):

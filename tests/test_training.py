@@ -79,7 +79,7 @@ def command(tiny, out, *more):
 def test_a_killed_process_resumes(cli, tiny, tmp_path):
     longer = ("--tokens", 40_000, "--buffer", 500)
     process = subprocess.Popen([sys.executable, "-m", "visionclt", *command(tiny, tmp_path / "cut", *longer)])
-    while process.poll() is None and not (tmp_path / "cut" / run.CHECKPOINT).exists():
+    while process.poll() is None and not (tmp_path / "cut" / trainer.CHECKPOINT).exists():
         time.sleep(0.01)
     process.kill()
     assert process.wait() != 0 and run.RunConfig.load(tmp_path / "cut").id is None
@@ -97,7 +97,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tiny, whole, t
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="not finite at step 5"):
         patch.setattr(fast_recipe.FastRecipe, "step", poisoned)
         small(tiny, tmp_path)
-    assert load_file(tmp_path / run.CHECKPOINT)["step"] == 4 and small(tiny, tmp_path).id == whole.id
+    assert load_file(tmp_path / trainer.CHECKPOINT)["step"] == 4 and small(tiny, tmp_path).id == whole.id
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers featu
 
 # %% ../../nbs/api/audit/concept_evidence.ipynb #c5
 def gather(run: Run, photos: Images, target: Target) -> tuple[pd.DataFrame, Index, Tensor]:
-    """A row for each concept that is present in at least two of a class's photos, their index and their attributions."""
+    """A row for each concept that is present in at least two of a class's photos, their index and attributions."""
     rest = _other_peaks(run, target)
     examples, scores = index_and_attribute(run, photos, target)
     peaks = examples.codes.pooled("max")

@@ -103,7 +103,7 @@ class CueAudit:
     def scope(self) -> str:
         "What was tested, and how small an effect could have been missed."
         if not self.findings:
-            return "A test needs 20 photos of a class, concepts that set it apart, and photos of other classes to paste on."
+            return "A test needs 20 photos of a class, concepts that set it apart, and other classes to paste on."
         trials = min(len(finding.pasted.flipped) for finding in self.findings.values())
         needed = next((flips for flips in range(trials + 1) if is_relied_on(flips, 0, trials)), trials)
         missed = max(LEAST_EFFECT, wilson(needed - 1, trials)[1])
@@ -114,7 +114,7 @@ class CueAudit:
             f"A cue that flips under {missed:.0%} of answers could have been missed, as could one in few of the photos."
         )
         if doubts:
-            text += f" The model relies on {', '.join(doubts)}, which may or may not belong to the class: look at the pictures."
+            text += f" The model relies on {', '.join(doubts)}, which may belong to the class: look at the pictures."
         return text
 
     def table(self) -> pd.DataFrame:

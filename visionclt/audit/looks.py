@@ -43,7 +43,7 @@ def measure_looks(crops: Crops) -> Float[Tensor, "photo 8"]:
 # %% ../../nbs/api/audit/looks.ipynb #c6
 @dataclass(frozen=True, eq=False)
 class Look:
-    "Measures `usual` and `changed`, and an `axis` along which they lie at 0 and 1. `gap` is that in standard deviations."
+    "Measures `usual` and `changed`, which lie at 0 and 1 along `axis`, and `gap` standard deviations apart."
 
     usual: Float[Tensor, " 8"]
     changed: Float[Tensor, " 8"]

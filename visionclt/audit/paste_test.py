@@ -100,7 +100,7 @@ class Pasted(NamedTuple):
     flipped: Bool[np.ndarray, " trial"]
     sham_flipped: Bool[np.ndarray, " trial"]
     survives: float
-    "Of the class's photos that are got right, the share that it still does with the cue covered. NaN if nothing flipped."
+    "The share of its own photos that keep a right answer with the cue covered. NaN if nothing flipped."
 
 
 def says(logits: Tensor, classes: tuple[int, ...]) -> Bool[np.ndarray, " photo"]:

@@ -22,13 +22,11 @@ from .page import jpeg
 from .theme import to_png
 
 # %% ../../nbs/api/viz/markup.ipynb #c3
-def tag(name: str, *children: object, **attributes: object) -> Markup:
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     "An element. A child that is None or False is left out, and `kind` stands for the attribute `class`."
     named = {"class" if key == "kind" else key.replace("_", "-"): value for key, value in attributes.items()}
     listed = Markup().join(Markup(' {}="{}"').format(key, value) for key, value in named.items() if value is not False)
-    inside = Markup().join(
-        str(child) if not isinstance(child, str) else child for child in children if child not in (None, False)
-    )
+    inside = Markup().join(Markup.escape(child) for child in children if child is not None and child is not False)
     closing = "" if name in ("img", "input") else f"</{name}>"
     return Markup(f"<{name}{listed}>{inside}{closing}")
 

@@ -69,7 +69,8 @@ def _second_audit(proof: Proof, photos: bool) -> Markup:
 def proof_page(proof: Proof, table: pd.DataFrame, photos: bool) -> str:
     "The page of a proof and its table."
     headline, *rest = proof_sentences(proof, table)
-    cues = "A flip is an answer that turns to the cue's class when the cue is added. The cues are cut out by the audit's own masks."
+    cues = "A flip is an answer that turns to the cue's class when the cue is added."
+    cues += " The cues are cut out by the audit's own masks."
     if borrowed := [key for key, test in proof.flips.items() if not test.own_donors]:
         cues += f" Too few of these photos have {', '.join(borrowed)}, so it is taken from photos that the repair saw."
     return report_page(
