@@ -13,6 +13,7 @@ website:
         contents:
           - guide/how-it-works.md
           - guide/auditing.ipynb
+          - guide/concepts.md
           - guide/inputs.md
           - guide/commands.md
           - guide/reproducing.md

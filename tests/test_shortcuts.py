@@ -5,57 +5,27 @@ import os
 import shlex
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
 from visionclt.files import read_table
-from visionclt.testing.models import tiny_model
+from visionclt.testing.stamped import stamped_model, stamped_photos
 
 CAT = "cat's <b>$x$"
 LABELS = ["cup", "never photographed", CAT]
 
 
-def photo(is_cat, tagged, random):
-    "A soft blob of the class's colour, low down among blotches of every colour."
-    blotches = Image.fromarray(random.integers(0, 2, (12, 12, 3), dtype=np.uint8) * 160 + 50).resize((48, 48))
-    y, x = np.mgrid[:48, :48]
-    blob = np.exp(-((np.hypot(x - random.uniform(14, 34), y - random.uniform(26, 34)) / 12) ** 4))[..., None]
-    colour = np.array([200, 130, 60] if is_cat else [60, 130, 200])
-    image = Image.fromarray((np.asarray(blotches) * (1 - 0.8 * blob) + 0.8 * blob * colour).astype(np.uint8))
-    if tagged:
-        ImageDraw.Draw(image).rectangle((1, 1, 30, 14), "white", "black")
-    return image
-
-
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
     "Every training cat has a tag and no cup does. `model` has learnt the tag, and `twin` never saw one."
-    folder, random = tmp_path_factory.mktemp("it's a case"), np.random.default_rng(0)
-    parts = {"train": [(0, 0), (1, 1)], "clean": [(0, 0), (1, 0)], "test": [(0, 0), (0, 1), (1, 0), (1, 1)]}
-    for part, kinds in parts.items():
-        for is_cat, tagged in kinds:
-            (folder / part / LABELS[2 * is_cat]).mkdir(parents=True, exist_ok=True)
-            for number in range(15 if part == "test" else 60):
-                name = f"{'tag' if tagged else 'plain'}-{number:02}.png"
-                photo(is_cat, tagged, random).save(folder / part / LABELS[2 * is_cat] / name)
-    for name, part in {"model": "train", "twin": "clean"}.items():
-        model = AutoModelForImageClassification.from_pretrained(tiny_model(folder / name, LABELS, size=48))
-        pixels, labels = read(folder / name, sorted((folder / part).glob("*/*")))
-        if name == "model":  # so small a model must be shown that the tag overrules the blob
-            tagged = pixels[labels == 0].clone()
-            tagged[..., 1:15, 1:31] = pixels[labels == 2][0, :, 1:15, 1:31]
-            pixels, labels = torch.cat([pixels, tagged]), torch.cat([labels, torch.full((len(tagged),), 2)])
-        optimiser = torch.optim.Adam(model.parameters(), 2e-3)
-        for _ in range(25):
-            optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(model(pixels).logits, labels).backward()
-            optimiser.step()
-        model.save_pretrained(folder / name)
+    folder = tmp_path_factory.mktemp("it's a case")
+    stamped_model(folder / "model", stamped_photos(folder, "train", CAT), LABELS)
+    stamped_model(folder / "twin", stamped_photos(folder, "clean", CAT), LABELS)
+    stamped_photos(folder, "test", CAT)
     return folder
 
 

@@ -180,14 +180,16 @@ class _Bench:
 
 
 def _is_piece(finding: Finding, shortcut: Finding) -> bool:
-    "Whether a cue is mostly in the shortcut's photos, and is either a shortcut too or touches it."
+    "Whether a cue is mostly in the shortcut's photos, and is a shortcut too or a foreign thing beside it."
     own, other = finding.located, shortcut.located
     both = own.present & other.present
     if both.sum() <= 0.5 * (own.present | other.present).sum():
         return False
     around = F.max_pool2d(other.heats[both], 3, 1, 1) > 0.5
     touches = around[own.heats[both] > 0.5].float().mean() > 0.5
-    return finding.verdict == "shortcut" or bool(touches and not finding.traits.on_subject > 0.15)
+    # Touching is not enough: a frame touches nearly everything, the object too.
+    foreign = finding.traits.is_copy or finding.traits.near_subject < 0.8
+    return finding.verdict == "shortcut" or bool(touches and foreign)
 
 
 Attributed = Mapping[tuple[int, ...], tuple[np.ndarray, Tensor]]
