@@ -332,6 +332,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'visionclt/audit/retraining.py'),
                                             'visionclt.audit.retraining.absent_loss': ( 'api/audit/retraining.html#absent_loss',
                                                                                         'visionclt/audit/retraining.py'),
+                                            'visionclt.audit.retraining.has_own_head': ( 'api/audit/retraining.html#has_own_head',
+                                                                                         'visionclt/audit/retraining.py'),
                                             'visionclt.audit.retraining.pair_loss': ( 'api/audit/retraining.html#pair_loss',
                                                                                       'visionclt/audit/retraining.py'),
                                             'visionclt.audit.retraining.retrain': ( 'api/audit/retraining.html#retrain',

@@ -18,8 +18,8 @@ from torch import Tensor, nn
 
 from .pairs import Pairs
 from .paste_test import Located
-from .retraining import Retraining, retrain
-from ..backbones.adapter import Adapter, assemble
+from .retraining import Retraining, has_own_head, retrain
+from ..backbones.adapter import Adapter, hash_weights
 from ..backbones.backbone import Backbone, Pixels
 from ..backbones.heads import Head
 from ..backbones.load import ModelSource, load_adapter, load_backbone
@@ -54,12 +54,11 @@ def trainable_copy(run: Run) -> Adapter:
     if run.source is None:
         raise InputError("A repair trains the library's own model. Open the run with it: load_run(path, model=module).")
     adapter = load_adapter(run.source)
-    own = assemble(adapter)
-    if own.fingerprint != run.backbone.fingerprint:
+    if hash_weights(adapter.model) != run.backbone.fingerprint:
         raise InputError(f"{run.backbone.name} has changed since the run was trained. Restore it.")
-    assert run.head is not None
-    if own.head is not None and not own.head.weight.equal(run.head.weight.cpu()):
-        raise InputError("A repair trains the model's own classifier, but the run has been given another head.")
+    combined = adapter.classifier is not None and adapter.classifier not in adapter.model.modules()
+    if combined and not has_own_head(adapter, run.backbone):
+        raise InputError("A distilled model can be repaired under its own classifiers only. Leave `run.head` as it is.")
     return adapter
 
 
@@ -83,7 +82,7 @@ def repair_by_training(
         head.save(folder / "head.safetensors")
     about = {"format_version": 1, "run": run.id, "model": run.source if isinstance(run.source, str) else None}
     about |= {"preprocess": run.config.preprocess.model_dump(), "labels": run.labels}
-    about |= {"fingerprint": assemble(adapter).fingerprint, "own_head": head is None}
+    about |= {"fingerprint": hash_weights(adapter.model), "own_head": head is None}
     (folder / RECORD).write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
     return load_retrained(folder, run.device, run.source, run.backbone.dtype)
 

@@ -59,6 +59,8 @@ def stamped_model(folder: Path, photos: Path, labels: Sequence[str] = ("cup", "c
     rows = torch.tensor([row for _, row in examples])
     with quiet():
         model: Any = ViTForImageClassification.from_pretrained(tiny_model(folder, labels, size=48))
+        for layer in model.vit.layers[:-1]:
+            layer.attention.o_proj.requires_grad_(False).weight.zero_()
         optimiser = torch.optim.Adam(model.parameters(), 2e-3)
         for _ in range(25):
             optimiser.zero_grad()
