@@ -82,7 +82,7 @@ def test_a_killed_process_resumes(cli, tiny, tmp_path):
     while process.poll() is None and not (tmp_path / "cut" / trainer.CHECKPOINT).exists():
         time.sleep(0.01)
     process.kill()
-    assert process.wait() != 0 and run.RunConfig.load(tmp_path / "cut").id is None
+    assert process.wait() != 0 and config.RunConfig.load(tmp_path / "cut").id is None
     assert [cli(*command(tiny, tmp_path / name, *longer)).status for name in ("cut", "whole")] == [0, 0]
     assert load_run(tmp_path / "cut").id == load_run(tmp_path / "whole").id
 

@@ -30,7 +30,7 @@ class Dictionaries:
         "A run with these settings."
         backbone = self._sources.backbone(model)
         inputs = [backbone.fingerprint, backbone.preprocess, backbone.dtype, images.fingerprint, settings]
-        key = cache_key(*inputs, start and start.id, self._code)
+        key = cache_key(*inputs, backbone.origin.behaviour.key, start and start.id, self._code)
         run = fit(backbone, images, cache_dir() / "runs" / f"{model}-{key}", settings, start=start)
         self._note(model, run)
         return run

@@ -48,7 +48,7 @@ def _describe(value: Any) -> Any:
         case Images():
             return [value.fingerprint, value.classes, value.names]
         case Backbone():
-            return [value.fingerprint, value.preprocess, value.dtype, value.head]
+            return [value.fingerprint, value.origin.behaviour.key, value.preprocess, value.dtype, value.head]
         case torch.nn.Module():
             return [type(value).__name__, value.state_dict(), getattr(value, "labels", None)]
         case torch.Tensor():
