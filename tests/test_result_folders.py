@@ -201,12 +201,15 @@ def test_each_command_replaces_its_own_files_whole(cli, tiny, tmp_path, command)
     assert cli(*first, "--out", out := tmp_path / "out").status == 0
     drop_list(out)
     fill(out, MINE)
+    expected = {name for name in shown(out) if name in MINE or not name.startswith("photos/")}
+    for name in ("cues.csv", "photos.csv", "cues.safetensors"):  # the release that kept no list wrote none of these
+        (out / name).unlink(missing_ok=True)
     old = shown(out)
     statuses = []
     states = states_during(lambda out: statuses.append(cli(*second, "--out", out).status), out)
     new = shown(out)
     assert statuses == [0] and new != old and MINE.items() <= new.items()
-    assert new.keys() == {name for name in old if name in MINE or not name.startswith("photos/")}
+    assert new.keys() == expected
     for left in map(shown, states):
         assert left.items() <= old.items() or left.items() <= new.items()
 

@@ -28,6 +28,7 @@ from visionclt.audit.cue_verdicts import (
 from .cues import Cue, Sample, find_cues, join_cues
 from .detector import Detector, presence
 from .looks import Look
+from .palette import learn_palette
 from .paste_test import Located, Pasted, paste_test, wilson
 from .subject import find_subject
 from ..backbones.backbone import Backbone
@@ -61,6 +62,11 @@ class Finding:
     @property
     def relied_on(self) -> bool:
         return is_relied_on(*_counts(self.pasted))
+
+    @property
+    def is_mark(self) -> bool:
+        "Whether it is a shortcut that is nearly the same picture in every photo."
+        return self.verdict == "shortcut" and self.traits.is_copy
 
 
 def _counts(pasted: Pasted) -> tuple[int, int, int]:
@@ -171,6 +177,21 @@ class _Bench:
             return findings
         return whole + [each for each in findings if each not in pieces]
 
+    def trimmed(self, finding: Finding) -> Finding:
+        "A mark cut down to its own colours, if that flips nearly as many answers."
+        located = finding.located
+        if not finding.is_mark:
+            return finding
+        random = np.random.default_rng(0)
+        donors = random.choice(located.donors, 60)
+        without = random.choice(np.flatnonzero(~located.present), len(donors))
+        palette = learn_palette(self.sample.crops[donors], self.sample.crops[without], located.masks(donors))
+        located = replace(located, cue=replace(located.cue, palette=palette))
+        pasted = paste_test(self.backbone, located, self.logits, self.seen)
+        if pasted and is_relied_on(*_counts(pasted)) and pasted.flipped.mean() >= 0.85 * finding.flips:
+            return replace(finding, located=located, pasted=pasted)
+        return finding
+
     def background(self, findings: list[Finding]) -> list[Finding]:
         apart = [each for each in findings if each.traits.is_apart and each.traits.is_telling]
         scenery = [each for each in apart if each.traits.share > 0.45 and each.verdict != "shortcut"]
@@ -200,11 +221,13 @@ def audit_cues(backbone: Backbone, sample: Sample, logits: Tensor, attributed: A
     "Find and test the cues of some classes. `logits` are the backbone's on the sample."
     assert backbone.head is not None
     subject = find_subject(sample) if attributed else None
-    findings: list[Finding] = []
+    tested: list[tuple[_Bench, list[Finding]]] = []
     for classes, (seen, attributions) in attributed.items():
         bench = _Bench(backbone, sample, logits, subject, seen)
-        found = bench.joined(bench.test(find_cues(sample, classes, seen, attributions)))
-        findings += found + bench.background(found)
+        tested.append((bench, bench.joined(bench.test(find_cues(sample, classes, seen, attributions)))))
+    findings = [bench.trimmed(each) for bench, found in tested for each in found]
+    if not any(each.is_mark for each in findings):
+        findings += [each for bench, found in tested for each in bench.background(found)]
     findings.sort(key=lambda each: (each.verdict != "shortcut", each.sham - each.flips))
     keyed = {f"C{rank}": each for rank, each in enumerate(findings, 1)}
     return CueAudit(sample, backbone.head.labels, logits, list(attributed), subject, keyed)

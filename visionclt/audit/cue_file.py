@@ -82,6 +82,7 @@ def write_cues(audit: CueAudit, run: Run, folder: Path) -> None:
     "Store the audit's cues in `folder`."
     known = known_cues(audit)
     tensors = {key: _packed(each.cue.finder) for key, each in known.items()}
+    tensors |= {f"{key}.palette": each.cue.palette for key, each in known.items() if each.cue.palette is not None}
     tensors |= {"subject": _packed(audit.subject)} if audit.subject else {}
     cues = {
         key: {"name": each.name, "verdict": each.verdict, "classes": each.cue.classes}
@@ -111,6 +112,8 @@ def read_cues(folder: str | Path, run: Run) -> dict[str, KnownCue]:
     known = {}
     for key, each in about["cues"].items():
         concepts = {Concept.parse(concept): reliance for concept, reliance in each["concepts"].items()}
-        cue = Cue(tuple(each["classes"]), concepts, _finder(tensors[key].clone()), subject if each["behind"] else None)
+        behind = subject if each["behind"] else None
+        palette = tensors[f"{key}.palette"].clone() if f"{key}.palette" in tensors else None
+        cue = Cue(tuple(each["classes"]), concepts, _finder(tensors[key].clone()), behind, palette)
         known[key] = KnownCue(each["name"], each["verdict"], cue, subject if each["spares"] else None)
     return known

@@ -19,6 +19,7 @@ from torch.nn import functional as F
 
 from .detector import Detector, Patches, learn_detector, local_layers, presence, saturated, typical_peaks
 from .looks import Look, find_look
+from .palette import Palette
 from .pixels import Crops, Heats
 from ..circuits.attribution import top_concepts
 from ..clt.concept import Concept
@@ -64,6 +65,8 @@ class Cue:
     finder: Detector | Look
     behind: Detector | None = None
     "For a background, the subject's detector. The cue is then all of a photo but its subject, or none of it."
+    palette: Palette | None = None
+    "For a mark, the colours that trim its masks."
 
     def heats(self, sample: Sample) -> Heats:
         "Where the cue is. A look is everywhere in a photo that has it."

@@ -93,7 +93,8 @@ def _logits(run: Run, sample: Sample) -> torch.Tensor:
 def audit_model(run: Run, photos: Images, rows: Sequence[int]) -> ModelAudit:
     "Audit the classes in these `rows` of the head, on labelled photos of them and of any others."
     sample = read_sample(run, photos)
-    chosen = {(row,): _choosing(sample, (row,)) for row in rows}
+    audited: list[tuple[int, ...]] = [(row,) for row in rows]
+    chosen = {classes: _choosing(sample, classes) for classes in audited}
     audits = {row: audit_photos(run, photos.subset(seen), row, ablate=False) for row, seen in chosen.items()}
     attributed = {row: (seen, audits[row].attributions) for row, seen in chosen.items()}
     return ModelAudit(audit_cues(run.backbone, sample, _logits(run, sample), attributed), list(audits.values()))

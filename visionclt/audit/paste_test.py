@@ -20,6 +20,7 @@ from torch.nn import functional as F
 from .cues import Cue, Sample
 from .detector import Detector, presence
 from .looks import Look
+from .palette import trim
 from .pixels import Crops, Heats, Masks, cover, crop_logits, paste, to_masks
 from ..backbones.backbone import Backbone
 
@@ -59,20 +60,21 @@ class Located:
     def own(self) -> Bool[np.ndarray, " photo"]:
         return self.sample.of(self.cue.classes).numpy()
 
-    @property
+    @cached_property
     def donors(self) -> Int[np.ndarray, " donor"]:
         "The photos of the cue's class that show it best: all but the third in which it is smallest."
         places = np.flatnonzero(self.present & self.own)
-        sizes = self.heats[places].sum((1, 2)).numpy()
+        # The largest backgrounds are those of photos in which the subject was missed.
+        sizes = (self.cue.behind(self.sample.patches) if self.cue.behind else self.heats)[places].sum((1, 2)).numpy()
         return places[sizes >= np.quantile(sizes, 1 / 3)] if len(places) else places
 
     def masks(self, places: np.ndarray, to_cover: bool = False) -> Masks:
         "The cue's pixels in these photos, with a wider margin if they are `to_cover`."
         size = self.sample.crops.shape[2:]
         margin = 0.5 if self.cue.behind and not to_cover else 0  # a background should bring no tail or wing tip along
-        return to_masks(self.heats[places], size, 0.3 if to_cover else 0.15) & ~to_masks(
-            self.spared[places], size, margin
-        )
+        masks = to_masks(self.heats[places], size, 0.3 if to_cover else 0.15)
+        masks &= ~to_masks(self.spared[places], size, margin)
+        return masks if self.cue.palette is None else trim(masks, self.sample.crops[places], self.cue.palette)
 
     def put(self, crops: Crops, spared: Heats, donors: np.ndarray, sources: np.ndarray | None = None) -> Crops:
         "`crops` with the cue of `donors`. With `sources`, those photos' pixels fill its shape, as in the sham."

@@ -31,9 +31,9 @@ class Retraining:
 
     steps: int = 60
     pairs: int = 8
-    rate: float = 0.14
+    rate: float = 0.08
     "The peak learning rate, times the model's width or 192, whichever is more."
-    agreement: float = 0.5
+    agreement: float = 1.0
 
 
 def pair_loss(
@@ -59,7 +59,7 @@ def absent_loss(
     return (pooled(logits) - pooled(original)).square().mean()
 
 # %% ../../nbs/api/audit/retraining.ipynb #c8
-def _learning(parts: Sequence[nn.Module | None]) -> list[nn.Parameter]:
+def _learning(parts: Sequence[nn.Module | None]) -> list[Tensor]:
     return [weight.requires_grad_() for part in parts if part is not None for weight in part.parameters()]
 
 
@@ -96,8 +96,8 @@ def retrain(
     upper = blocks[min(local_layers(len(blocks)), len(blocks) - 1) :]
     body = _learning([*upper, adapter.final_norm, adapter.pooled_norm, adapter.projection])
     top = _learning([adapter.classifier, head])
-    optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], weight_decay=0, fused=True)
-    rates = [factor * settings.rate / max(192, original.width) for factor in (1, 3)]
+    optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], betas=(0.9, 0.95), weight_decay=0, fused=True)
+    rates = [factor * settings.rate / max(192, original.width) for factor in (1, 5)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, settings.steps, pct_start=0.15)
     for _ in progress(range(settings.steps), desc="Repairing", unit=" steps"):
         pairs = draw(settings.pairs)

@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -50,6 +50,9 @@ class Images(Dataset):
 
     def __getitem__(self, index: int) -> tuple[Image.Image, int]:
         return self.image(index), self.labels[index]
+
+    def __iter__(self) -> Iterator[tuple[Image.Image, int]]:
+        return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
         return f"Images({len(self):,} images, {len(self.classes):,} classes, {len(self.skipped):,} skipped)"

@@ -68,7 +68,8 @@ def _write(file: Path, photos: Images, tuning: FineTuning, seed: int, device: st
 
 def fine_tune(photos: Images, tuning: FineTuning, seed: int, device: str = "cpu") -> str:
     "The name under which `load_backbone` finds the model trained on `photos`. It sees each photo whole."
-    inputs = [photos.fingerprint, photos.classes, repr(tuning), seed, *map(inspect.getsource, (_train, _write))]
+    code = [inspect.getsource(_train), inspect.getsource(_write)]
+    inputs = [photos.fingerprint, photos.classes, repr(tuning), seed, *code]
     file = cache_dir() / "fine-tuned" / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}.safetensors"
     if not file.exists():
         _write(file, photos, tuning, seed, device)

@@ -19,9 +19,9 @@ from PIL import Image
 from scipy import ndimage
 
 from ..audit.cue_file import read_cues
+from ..audit.cue_repair import load_retrained
 from ..audit.pixels import crop_logits
 from ..audit.proof import auc
-from ..audit.repaired import load_repaired
 from ..audit.sampling import read_sample
 from ..data.groups import read_groups
 from ..data.images import Images, join, open_images
@@ -95,7 +95,7 @@ def _patch_scores(run: Run, folder: Path, out: Path, protocol: Protocol, seed: i
     cues = [cue for cue in read_cues(out / "audit", run).values() if cue.verdict == "shortcut"]
     logits = {"original": original_logits(run, scored)}
     logits |= rival_logits(run, cues, read_sample(run, train), scored, groups, protocol.steps, seed)
-    repaired = load_repaired(out / "repair", protocol.device).backbone if cues else run.backbone
+    repaired = load_retrained(out / "repair", protocol.device, None).backbone if cues else run.backbone
     logits["cues"] = crop_logits(repaired, scored.crops)
     scores = {}
     for condition, each in logits.items():

@@ -91,7 +91,7 @@ def trial_scores(train: Images, test: Images, trial: Trial, protocol: Protocol) 
     photos = trial_photos(train, test, trial, protocol.tuning.size)
     with tempfile.TemporaryDirectory() as folder:
         twin = small_run(_backbone(photos.clean, trial, protocol), photos.clean, Path(folder, "twin"))
-        alarms = audit_whole(twin, photos.clean).shortcuts
+        alarms = [cue.name for cue in shortcuts_of(audit_whole(twin, photos.clean))]
         run = small_run(_backbone(photos.planted, trial, protocol), photos.planted, Path(folder, "run"))
         audit = audit_whole(run, photos.planted)
         cues = shortcuts_of(audit)
@@ -101,6 +101,7 @@ def trial_scores(train: Images, test: Images, trial: Trial, protocol: Protocol) 
     scores = {name: {"worst_group": worst_group(each, scored.labels, photos.groups)} for name, each in logits.items()}
     first = _found(photos, audit.sample, cues[0].cue.classes[0], cues[0].cue.heats(audit.sample)) if cues else 0.0
     scores["audit"] = {"found_first": first, "shortcuts": len(cues), "twin_alarm": float(bool(alarms))}
+    scores["audit"]["twin_frame_alone"] = float(set(alarms) == {"frame"})  # some data sets have frames of their own
     scores["kmeans"] = {"found_first": _found(photos, audit.sample, *kmeans_cue(run.backbone, audit.sample))}
     return scores
 

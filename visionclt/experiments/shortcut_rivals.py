@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..audit.cues import Sample
-from ..audit.pairs import Pairs, draw_chances
+from ..audit.pairs import Pairs, draw_chances, draw_places
 from ..audit.pixels import Crops, Heats, as_input, paste
 from ..backbones.backbone import Backbone
 from ..backbones.heads import Head
@@ -99,7 +99,7 @@ class RandomRegions:
 
     def draw(self, count: int) -> Pairs:
         crops = self.sample.crops
-        places = self.random.choice(len(crops), count, p=draw_chances(self.sample.labels, []))
+        places = draw_places(self.sample.labels, draw_chances(self.sample.labels, []), count, self.random)
         masks = self._spans(count, crops.shape[2])[:, :, None] & self._spans(count, crops.shape[3])[:, None]
         pasted = paste(crops[places], crops[self.random.choice(len(crops), count)], masks)
         return Pairs(crops[places], pasted, torch.from_numpy(self.sample.labels[places]))

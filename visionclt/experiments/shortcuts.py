@@ -60,15 +60,25 @@ SHORTCUTS: dict[str, dict[str, Callable[[Image.Image, np.random.Generator], None
         "date": partial(_text, "'0# 1# 2#", "orange", 0.9),
         "credit": partial(_text, "FOTO.NET", "white", 0.88),
         "serial": partial(_text, "CAM ####", "yellow", 0.1),
+        "clock": partial(_text, "1#:4#:2#", "lime", 0.12),
+        "watermark": partial(_text, "sample", "lightgrey", 0.75),
+        "number": partial(_text, "No. ###", "red", 0.9),
     },
     "frame": {
         "black frame": partial(_frame, "black", 0.06),
         "white frame": partial(_frame, "white", 0.05),
         "red frame": partial(_frame, "firebrick", 0.04),
+        "gold frame": partial(_frame, "goldenrod", 0.07),
+        "navy frame": partial(_frame, "navy", 0.04),
     },
-    "cast": {f"{colour} cast": partial(_cast, colour) for colour in ("orange", "magenta", "lime", "cyan")},
+    "cast": {f"{colour} cast": partial(_cast, colour) for colour in ("orange", "magenta", "lime", "cyan", "blue")},
 }
-DEVELOPED_ON = ("checks", "rings", "date", "black frame", "orange cast")
+DEVELOPED_ON = (
+    *("checks", "rings", "cross"),
+    *("date", "credit", "serial"),
+    *("black frame", "red frame"),
+    *("orange cast", "magenta cast"),
+)
 
 
 def kind_of(shortcut: str) -> str:

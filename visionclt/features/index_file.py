@@ -75,7 +75,8 @@ def read_index(config: RunConfig, folder: Path, run_images: Callable[[], Images]
     layers = [[tensors[f"{layer}.{name}"].numpy() for name in _ARRAYS] for layer in range(config.layers)]
     rows = [Rows(offsets, columns, values, config.settings.features) for offsets, columns, values in layers]
     facts: dict[str, Any] = {name: about[name] for name in _FACTS} | {name: tensors[name] for name in _TABLES}
-    codes = Codes(rows, **facts | {"grid": tuple(about["grid"])})
+    facts["grid"] = tuple(about["grid"])
+    codes = Codes(rows, **facts)
     statistics = {name: tensors[name] for name in _STATISTICS}
     index = Index(codes, preprocess=config.preprocess, find_images=sampled_images, **statistics)
     return StoredIndex(index, about["sample"], about["fingerprint"])
