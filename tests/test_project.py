@@ -63,7 +63,7 @@ def test_no_example_shares_a_cell_with_an_import():
                 assert len(kinds) < 2, (file.name, source)
 
 
-LAYERS = "errors files hardware data backbones clt replacement features circuits smartcirc audit viz exports"
+LAYERS = "errors files hardware progress data backbones clt replacement features circuits smartcirc audit viz exports"
 LAYERS += " experiments reproduce commands cli __main__"
 
 
@@ -177,6 +177,14 @@ def test_every_released_name_argument_and_flag_is_still_there(cli):
     for name, flags in released["commands"].items():
         status, stdout, _ = cli(name, "--help")
         assert status == 0 and all(flag in stdout for flag in flags.split()), name
+
+
+@pytest.mark.parametrize(
+    "line", ["--help", "audit --help", "trian", "train --model m --images photso --out run", "explore rnu --out site"]
+)
+def test_help_and_a_mistyped_path_do_not_wait_for_pytorch(line):
+    check = "import sys, visionclt.cli; visionclt.cli.main(); print({'torch', 'pandas', 'numpy'} & set(sys.modules))"
+    assert run(sys.executable, "-c", check, *line.split()).endswith("set()\n")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -67,7 +68,7 @@ def test_a_head_or_a_dtype_given_to_one_run_reaches_no_other(tiny):
     assert backbone.dtype == second.backbone.dtype == third.backbone.dtype == torch.float32
 
 
-@pytest.mark.parametrize("name", ["weights", "head", "index"])
+@pytest.mark.parametrize("name", ["head", "index"])
 def test_train_restores_a_deleted_file(pets, name):
     out, repeat = pets
     path = out / f"{name}.safetensors"
@@ -78,13 +79,24 @@ def test_train_restores_a_deleted_file(pets, name):
     torch.testing.assert_close(load_checked(path)[0], before, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("loss", [zero_4_kb, lambda path: path.unlink()], ids=["zeroed", "deleted"])
-def test_weights_are_not_made_from_a_damaged_checkpoint(pets, loss):
+def test_lost_weights_get_a_message(pets):
     out, repeat = pets
     (out / "weights.safetensors").unlink()
-    loss(out / "checkpoint.safetensors")
-    with pytest.raises(InputError, match=r"damaged: .*(checkpoint.safetensors .*checksum|weights.safetensors is miss)"):
+    with pytest.raises(InputError, match="weights.safetensors is missing"):
         repeat()
+
+
+def test_a_checkpoint_that_is_still_there_restores_the_weights_unless_it_is_damaged(tiny, tmp_path):
+    def repeat(name):
+        return train(model=tiny / "model", images=tiny / "images", out=tmp_path / name, **SMALL)
+
+    with patch("visionclt.features.new_run.drop_checkpoint"):
+        weights = repeat("run").transcoder.encoder.clone()
+    (tmp_path / "run" / "weights.safetensors").unlink()
+    zero_4_kb(shutil.copytree(tmp_path / "run", tmp_path / "damaged") / "checkpoint.safetensors")
+    assert repeat("run").transcoder.encoder.equal(weights)
+    with pytest.raises(InputError, match="checkpoint.safetensors .*checksum"):
+        repeat("damaged")
 
 
 def test_a_damaged_head_and_another_runs_head_are_refused(pets, headless):

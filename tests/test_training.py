@@ -1,11 +1,14 @@
 """Training through faults: kills, full disks, bad numbers, and folders that hold something else."""
 
 import json
+import random
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -14,8 +17,9 @@ from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
 from visionclt.clt import buffer, fast_recipe, storage, trainer
+from visionclt.clt.pace import Pace
 from visionclt.clt.settings import Settings
-from visionclt.features import config
+from visionclt.features import config, new_run
 from visionclt.features.new_run import fit
 from visionclt.testing.models import tiny_images, tiny_model
 from visionclt.testing.runs import TINY
@@ -43,9 +47,10 @@ def whole(tiny, tmp_path_factory):
     return small(tiny, tmp_path_factory.mktemp("whole"))
 
 
-# Eight steps in two rounds, with a checkpoint after each: `save_file` is also called for the round and the weights.
-POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 5, 7)] + [(buffer.Buffer, "fill", 2)]
-POINTS += [(storage, "save_file", call) for call in (1, 4, 5, 7, 10)] + [(trainer, "write_table", 6)]
+# Four steps measure the pace. Then come eight in two rounds, with a checkpoint after each but the last.
+# `save_file` is also called for the round and the weights.
+POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 5, 7, 9, 11)] + [(buffer.Buffer, "fill", 2)]
+POINTS += [(storage, "save_file", call) for call in (1, 4, 5, 7, 9)] + [(trainer, "write_table", 6)]
 
 
 @pytest.mark.parametrize("point", POINTS, ids=lambda point: f"{point[1]}{point[2]}")
@@ -58,6 +63,53 @@ def test_a_run_stopped_anywhere_resumes_to_the_same_weights(tiny, whole, tmp_pat
         load_run(tmp_path)
     resumed = small(tiny, tmp_path)
     assert resumed.id == whole.id and resumed.metrics.step.is_unique
+
+
+def test_checkpoints_go_by_time_and_leave_when_the_run_is_done(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", float("inf"))
+    with patch.object(trainer, "save_checked", wraps=trainer.save_checked) as save:
+        run = small(tiny, tmp_path, tokens=256 * 30, buffer=256, reuse=2)
+    assert [call.args[1].name for call in save.call_args_list] == [trainer.CHECKPOINT]  # in 15 rounds
+    assert run.metrics.step.max() == 30 and [path.name for path in tmp_path.glob("*.safetensors")] == [config.WEIGHTS]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_run_resumes_exactly_whenever_its_checkpoints_fall_due(tiny, tmp_path, seed):
+    sizes = {"tokens": 256 * 18, "buffer": 256, "reuse": 3}
+    chance = random.Random(seed)
+    for _ in range(3):
+        with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(trainer.Trainer, "_is_overdue", lambda *_: chance.random() < 0.4)
+            fail_at(patch, fast_recipe.FastRecipe, "step", chance.randrange(8, 14), KeyboardInterrupt)
+            small(tiny, tmp_path / "cut", **sizes)
+    assert small(tiny, tmp_path / "cut", **sizes).id == small(tiny, tmp_path / "whole", **sizes).id
+
+
+def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
+    given = dict(model=tiny / "model", images=tiny / "images", features=64, l0=6, device="cpu")
+    paces = iter([Pace(100, 32, 100, 1), Pace(0.1, 32, 0.1, 0.001), Pace(0.1, 32, 0.1, 0.001)])
+    monkeypatch.setattr(new_run, "measure_pace", lambda *_: next(paces))
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        fail_at(patch, fast_recipe.FastRecipe, "step", 40, KeyboardInterrupt)
+        train(**given, out=tmp_path / "timed", minutes=700)
+    timed = train(**given, out=tmp_path / "timed", minutes=700)  # on a far quicker machine
+    tokens = timed.config.settings.tokens
+    assert 12_000 < tokens < 16_000 and timed.config.minutes == 700
+    assert train(**given, out=tmp_path / "counted", tokens=tokens).id == timed.id
+    with pytest.raises(InputError, match="a different run, with minutes = 700"):
+        train(**given, out=tmp_path / "timed", minutes=9)
+
+
+def test_the_one_bar_ends_where_the_work_does(tiny, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(new_run, "measure_pace", lambda *_: Pace(1, 17, 1, 0.01))
+    monkeypatch.setattr(
+        "visionclt.progress._Part.update", lambda part, count=1: seen.append((part.bar, count * part.cost))
+    )
+    settings = Settings(features=64, l0=6, tokens=20_000, cls_views=0)
+    fit(tiny / "model", tiny / "images", tmp_path, settings, "cpu", complete=True)
+    assert len({id(bar) for bar, _ in seen}) == 1
+    assert sum(seconds for _, seconds in seen) == pytest.approx(seen[0][0].total, rel=0.01)
 
 
 def test_the_paper_recipe_resumes_too(tiny, tmp_path, monkeypatch):
@@ -107,6 +159,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tiny, whole, t
         (("--l0", 64), "must be less than features"),
         (("--tokens", 0), "tokens"),
         (("--tokens", "many"), "many"),
+        (("--minutes", 5), "either --tokens"),
         (("--images", "absent"), "no folder"),
         (("--model", "timm:resnet18"), "not CNNs"),
         (("--model", "timm:vit_tinny"), "Unknown timm model"),

@@ -19,6 +19,7 @@ from typing import Annotated, Any, get_args
 from cyclopts import App, CycloptsError, Parameter
 
 import visionclt
+from .commands.outlines import check_paths, outline
 from .errors import InputError, unknown
 
 # %% ../nbs/api/cli.ipynb #c5
@@ -61,19 +62,23 @@ def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
 
 
 def _command(name: str) -> Callable[..., int]:
-    function = getattr(visionclt, _COMMANDS[name])
-    flags = [*map(_as_flag, inspect.signature(function).parameters.values())]
+    function = outline(_COMMANDS[name])
+    signature = inspect.signature(function)
+    flags = [*map(_as_flag, signature.parameters.values())]
     if name == "evaluate":
         as_json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
         flags.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=as_json))
 
     def command(*args: Any, as_json: bool = False, **kwargs: Any) -> int:
-        from visionclt.commands.reports import failed, report
-
         kwargs = {key: value for key, value in kwargs.items() if value is not None}
+        check_paths(signature.bind(*args, **kwargs).arguments)
+        from visionclt.commands.reports import failed, report
+        from visionclt.hardware import keep_freed_memory
+
+        keep_freed_memory()
         if len(kwargs.get("images", ())) == 1:
             kwargs["images"] = kwargs["images"][0]
-        result = function(*args, **kwargs)
+        result = getattr(visionclt, _COMMANDS[name])(*args, **kwargs)
         print(json.dumps(result) if as_json else report(result, kwargs.get("out") if name != "reproduce" else None))
         return int(failed(result))
 
@@ -88,8 +93,6 @@ def _tell(kind: str, message: object) -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    from visionclt.hardware import keep_freed_memory
-
     # Importing torch and transformers makes millions of objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
     atexit.unregister(gc.freeze)
@@ -102,7 +105,6 @@ def _run(arguments: list[str]) -> int:
     app.suppress_keyboard_interrupt = False
     for name in [first] if first in _COMMANDS else _COMMANDS:
         app.command(_command(name), name=name)
-    keep_freed_memory()
     return app(arguments, print_error=False, exit_on_error=False) or 0
 
 

@@ -21,7 +21,7 @@ from ..circuits.target import Target
 from ..clt.concept import Concept
 from ..data.images import Images
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from ..replacement.edit import Edit
 
 # %% ../../nbs/api/audit/concept_repair.ipynb #c3

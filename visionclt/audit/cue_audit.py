@@ -33,7 +33,7 @@ from .paste_test import Located, Pasted, paste_test, wilson
 from .subject import find_subject
 from ..backbones.backbone import Backbone
 from ..data.labels import short_name
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/audit/cue_audit.ipynb #c3
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Backbone, Pixels
-from ..backbones.preprocess import Preprocess
+from ..backbones.preprocess import Preprocess, enough_pixels
 from ..data.images import Images
 from ..data.loading import batches
 
@@ -31,7 +31,7 @@ def read_crops(photos: Images, preprocess: Preprocess) -> Crops:
     def crop(photo: Image.Image) -> Tensor:
         return torch.from_numpy(np.array(preprocess.crop(photo))).permute(2, 0, 1)
 
-    return torch.cat([crops for crops, _ in batches(photos, crop, 16)])
+    return torch.cat([crops for crops, _ in batches(photos, crop, 16, at_least=enough_pixels(preprocess))])
 
 
 def as_picture(crop: UInt8[Tensor, "3 height width"]) -> Image.Image:

@@ -22,14 +22,14 @@ from ..backbones.adapter import Adapter, assemble
 from ..backbones.backbone import Backbone
 from ..backbones.heads import Head
 from ..errors import InputError
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/audit/retraining.ipynb #c4
 @dataclass(frozen=True)
 class Retraining:
     "How long and how hard to train. Each step has `pairs` pairs."
 
-    steps: int = 60
+    steps: int
     pairs: int = 8
     rate: float = 0.08
     "The peak learning rate, times the model's width or 192, whichever is more."

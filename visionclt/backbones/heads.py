@@ -22,6 +22,7 @@ from torch.nn import functional as F
 from .frozen import Frozen, constant, hold
 from ..errors import InputError
 from ..files import atomic
+from ..progress import ticking
 
 if TYPE_CHECKING:
     from visionclt.backbones.backbone import Backbone
@@ -104,7 +105,7 @@ def fit_probe(
     std = x.std(0, correction=0)
     std = std.where(std > 1e-6 * mean.abs(), 1)
     regression = LogisticRegression(C=C, tol=1e-5, max_iter=1000)  # the default `tol` stops early with many classes
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ticking("Fitting a probe"):
         warnings.filterwarnings("ignore", "The number of unique classes")  # a photo or two of each is fine here
         regression.fit(((x - mean) / std).numpy(), labels[known].numpy(), shares)
     slope = torch.from_numpy(regression.coef_).float() / std

@@ -107,7 +107,7 @@ def load_backbone(
     if isinstance(model, Backbone):
         if labels or preprocess or options:
             raise InputError("A Backbone is already loaded. Give these options to the call that loaded it.")
-        same = dtype in (None, model.dtype) and (device is None or pick_device(device).type == model.device.type)
+        same = dtype in (None, model.dtype) and (device is None or pick_device(device) == model.device)
         return model if same else _placed(model, pick_device(device or model.device), dtype)
     device = pick_device(device)
     if preprocess is not None:

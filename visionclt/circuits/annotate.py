@@ -23,7 +23,7 @@ from ..data.images import open_images
 from ..features.codes import encode_images
 from ..features.names import concept_names
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from ..replacement.edit import Edit
 
 # %% ../../nbs/api/circuits/annotate.ipynb #c4

@@ -22,7 +22,7 @@ from .target import Target
 from ..clt.concept import Concept
 from ..errors import InputError
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from ..replacement.edit import Edit
 
 # %% ../../nbs/api/circuits/instance.ipynb #c13

@@ -15,8 +15,8 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.backbone import Backbone, Pixels
+from ..backbones.preprocess import model_batches
 from ..data.images import ImageSource, open_images
-from ..data.loading import batches
 from ..errors import InputError
 from ..features.run import Run
 from ..replacement.edit import Edit
@@ -37,7 +37,7 @@ def pixel_batches(backbone: Backbone, photos: Photos, size: int | None = None) -
         raise InputError("There are no images to run the model on. Give at least one.")
     if isinstance(source, Tensor):
         return iter((source[None] if source.ndim == 3 else source).split(size))
-    return (pixels for pixels, _ in batches(source, backbone.preprocess, size))
+    return model_batches(source, backbone.preprocess, size)
 
 # %% ../../nbs/api/circuits/intervene.ipynb #c8
 @torch.no_grad()

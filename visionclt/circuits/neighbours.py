@@ -16,7 +16,7 @@ from torch import Tensor
 from .weights import GlobalCircuit, Weight
 from ..clt.concept import Concept, ConceptLike
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/circuits/neighbours.ipynb #c5
 class Neighbours(GlobalCircuit):

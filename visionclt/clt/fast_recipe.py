@@ -77,7 +77,7 @@ class FastRecipe(Recipe):
 
     def adopt(self, start: Transcoder) -> None:
         super().adopt(start)
-        for sparsity, threshold in zip(self.sparsity, start.threshold.clamp(min=1e-3), strict=True):
+        for sparsity, threshold in zip(self.sparsity, self.weights.threshold.clamp(min=1e-3), strict=True):
             sparsity.level.copy_(threshold.quantile(0.75))
             sparsity.relief.copy_((sparsity.level / threshold).log().clamp(0, 3))
 

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from . import ranks
 from .model import Transcoder
+from .paths import firing_counts
 from .recipe import Recipe, Report
 from .scaling import TokenBatch
 from .settings import Settings
@@ -100,10 +101,10 @@ class PaperRecipe(Recipe):
             written, penalty, active = self._layer(layer, batch.inputs[layer], encoder, ramp)
             misses[layer:] = [miss + part for miss, part in zip(misses[layer:], written.unbind(), strict=True)]
             penalties.append(penalty)
-            firing.append(torch.stack([active[~batch.is_cls].sum(0), active[batch.is_cls].sum(0)]))
+            firing.append(firing_counts(active, batch.is_cls))
         errors = torch.stack([miss.square().sum(1) for miss in misses])
         relative = errors.detach() * self.scaling.loss_weights(batch) / self.weights.width
-        return errors.sum() + sum(penalties), Report.of(relative, torch.stack(firing).float(), batch.is_cls)
+        return errors.sum() + sum(penalties), Report.of(relative, torch.stack(firing), batch.is_cls)
 
     def step(self, batch: TokenBatch, step: int) -> Report:
         with torch.enable_grad():

@@ -23,7 +23,7 @@ from .scaling import Scaling, TokenBatch
 from .settings import Settings
 from ..data.images import Images
 from ..data.loading import batches
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/clt/source.ipynb #c4
 @lru_cache(maxsize=2)
@@ -42,6 +42,7 @@ class TokenSource:
         self.views = settings.cls_views if backbone.has_cls and settings.cls_share and not plain else 0
         self.cls = torch.tensor([0] * backbone.has_cls + [backbone.tokens + view for view in range(self.views)]).long()
         self.length = len(self.cls) + min(settings.patches or backbone.tokens, backbone.tokens - backbone.has_cls)
+        self.group = 8 if backbone.device.type == "cpu" else 64
         self.generator = Generator()
 
     def sequences(self, tokens: int) -> int:
@@ -75,22 +76,24 @@ class TokenSource:
         self.generator.manual_seed(int(np.random.default_rng([settings.seed, number, ranks.rank()]).integers(2**62)))
         sequences = ranks.share(total)
         clean = math.ceil(sequences / (1 + (settings.own_stream if recipe else 0)))
-        group = 8 if self.backbone.device.type == "cpu" else 64
         done = 0
         at = 0
-        groups = batches(self.images, preprocess, group, self._indices(number * total, clean), 2 * max(preprocess.size))
+        indices = self._indices(number * total, clean)
+        groups = batches(self.images, preprocess, self.group, indices, 2 * max(preprocess.size))
         quiet = {"disable": True} if ranks.rank() else {}
-        for pixels, _ in progress(groups, total=-(-clean // group), desc="Reading images", unit=" batches", **quiet):
-            own = (done + len(pixels)) * (sequences - clean) // clean - done * (sequences - clean) // clean
-            pixels = augment(pixels, self.generator) if settings.augment and not self.plain else pixels
-            kept = self._kept(len(pixels) + own)
-            pairs = layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)
-            for layer, (inputs, outputs) in enumerate(pairs):
-                x = inputs.flatten(0, 1)[kept]
-                y = outputs.flatten(0, 1)[kept]
-                yield layer, slice(at, at + len(kept)), x if settings.kind == "clt" else y, y
-            done = done + len(pixels)
-            at = at + len(kept)
+        with progress(total=sequences, desc="Reading images", unit="image", **quiet) as bar:
+            for pixels, _ in groups:
+                own = (done + len(pixels)) * (sequences - clean) // clean - done * (sequences - clean) // clean
+                pixels = augment(pixels, self.generator) if settings.augment and not self.plain else pixels
+                kept = self._kept(len(pixels) + own)
+                pairs = layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)
+                for layer, (inputs, outputs) in enumerate(pairs):
+                    x = inputs.flatten(0, 1)[kept]
+                    y = outputs.flatten(0, 1)[kept]
+                    yield layer, slice(at, at + len(kept)), x if settings.kind == "clt" else y, y
+                done = done + len(pixels)
+                at = at + len(kept)
+                bar.update(len(pixels) + own)
 
     def sample(self, number: int, tokens: int) -> TokenBatch:
         "About so many tokens, shared among the ranks."

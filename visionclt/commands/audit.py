@@ -117,9 +117,7 @@ def audit_class(
         read = labelled_photos(images, labels, limit)
         examine = partial(audit_model, photos=read, rows=auditable_classes(read, labels))
     with replacing(out, "audit") as draft:
-        if opened is None:
-            opened = small_run(backbone, read, out / "run")
-            opened.complete()
+        opened = opened or small_run(backbone, read, out / "run")
         audit = examine(opened)
         _write(audit, opened, draft, _repair_command(opened, images, out), bool(classes), photos)
     return audit

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ..audit.cue_repair import Retrained
 from ..audit.repaired import Repaired
-from ..audit.retraining import Retraining
 from .concept_removal import RemovalOptions, repair_by_removal
 from .cue_removal import TrainingOptions, repair_cues
 from ..data.images import ImageSource
@@ -28,7 +27,7 @@ def repair(
     cues: str | Sequence[str] = (),
     test: ImageSource | None = None,
     groups: str | Path | None = None,
-    steps: int = Retraining.steps,
+    steps: int = 60,
     remove: str | Sequence[str] | None = None,
     refit: bool = False,
     extend: int = 0,

@@ -12,9 +12,9 @@ from typing import Literal
 
 from torch import nn
 
-from ..clt import ranks
 from ..clt.settings import Settings
 from ..data.images import ImageSource
+from ..errors import InputError
 from ..features.new_run import fit
 from ..features.run import Run, load_run
 
@@ -28,6 +28,7 @@ def train(
     features: int | None = None,
     l0: int | None = None,
     tokens: int | None = None,
+    minutes: float | None = None,
     recipe: Literal["fast", "paper"] = "fast",
     kind: Literal["clt", "sae", "batchtopk_sae"] | None = None,
     seed: int = 0,
@@ -55,6 +56,8 @@ def train(
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
         Tokens to train on: 3 million by default, 1 million when adapting, or 250 million under the paper recipe.
+    minutes
+        In place of --tokens: size the run, index included, to about this time on this machine.
     recipe
         Batch-top-k with every aid to a short run, or the paper's JumpReLU.
     kind
@@ -72,6 +75,8 @@ def train(
     device
         cpu, cuda or mps. By default, the best one present.
     """
+    if minutes is not None and (tokens is not None or not 0 < minutes < 1e6):
+        raise InputError("Give either --tokens, or --minutes and a time of over 0.")
     given: dict = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
     given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty}
     idle, active = ("l0", "penalty") if recipe == "paper" else ("penalty", "l0")
@@ -80,9 +85,7 @@ def train(
     source = None if start is None else load_run(start, "cpu")
     inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})
     if source and recipe == "fast":
-        inherited |= {"tokens": 1_000_000, "learning_rate": 0.003, "weight_decay": 2}
+        inherited |= {"learning_rate": 0.003, "weight_decay": 2}
+        inherited |= {} if minutes else {"tokens": 1_000_000}
     settings = Settings.given(**inherited | {name: value for name, value in given.items() if value is not None})
-    run = fit(model, images, out, settings, device, source)
-    if ranks.leads():
-        run.complete()
-    return run
+    return fit(model, images, out, settings, device, source, minutes, complete=True)

@@ -22,7 +22,7 @@ from torch.utils.data import IterableDataset, Subset
 from .decoding import to_rgb, turn_upright
 from .photos import File, Photo
 from ..errors import InputError
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/data/datasets.ipynb #c4
 IMAGE_KEYS = ("image", "img", "jpg", "jpeg", "png", "webp", "pixel_values")

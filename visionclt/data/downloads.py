@@ -20,7 +20,8 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..files import atomic, cache_dir
-from ..hardware import progress, require_disk
+from ..hardware import require_disk
+from ..progress import progress
 
 # %% ../../nbs/api/data/downloads.ipynb #c4
 class Archive(NamedTuple):

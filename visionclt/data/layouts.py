@@ -16,8 +16,8 @@ from .catalogues import find_table, is_table, label_validation, table_photos
 from .folders import SPLITS, label_by_folder, list_files, photos_among, portable_name, warn_of_splits
 from .photos import File, Photo, check
 from .shards import is_shard, require_extra, shard_photos
-from ..errors import InputError
-from ..hardware import progress
+from ..errors import InputError, no_path
+from ..progress import progress
 
 # %% ../../nbs/api/data/layouts.ipynb #c4
 def _photos_in(file: str) -> list[Photo]:
@@ -71,4 +71,4 @@ def read_path(path: Path) -> list[Photo]:
         return check(table_photos(path, list_files(path.parent)))
     if files := [str(path)] if path.exists() else _expand(str(path)):
         return read_files(files)
-    raise InputError(f"There is no folder or file {path}. Check the path.")
+    raise no_path(path)

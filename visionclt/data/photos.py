@@ -22,7 +22,7 @@ from PIL import Image, ImageFile
 from .decoding import decode, examine, read_header
 from ..errors import InputError
 from ..files import cache_dir
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/data/photos.ipynb #c4
 class Place(Protocol):

@@ -20,7 +20,7 @@ from ..data.images import Images
 from ..errors import InputError
 from .classes import ClassPhotos, Stage, over_classes, uncached
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from ..replacement.edit import Edit
 
 # %% ../../nbs/api/experiments/faithfulness.ipynb #c5

@@ -20,7 +20,7 @@ from ..backbones.preprocess import Preprocess
 from ..backbones.spec import parse
 from ..data.images import Images
 from ..files import atomic, cache_dir
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/experiments/fine_tuning.ipynb #c4
 @dataclass(frozen=True)

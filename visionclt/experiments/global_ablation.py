@@ -22,7 +22,7 @@ from ..data.images import Images, join
 from .classes import ClassPhotos, Stage, over_classes, uncached
 from ..features.codes import encode_images
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from ..replacement.edit import Edit
 from ..replacement.passes import Mode
 

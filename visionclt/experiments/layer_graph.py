@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..circuits.weights import GlobalCircuit
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/experiments/layer_graph.ipynb #c5
 def layer_graph(run: Run, photos: int = 200) -> pd.DataFrame:

@@ -28,7 +28,6 @@ from visionclt.audit.parts import (
     split_by,
     symmetric_difference,
 )
-from ..audit.retraining import Retraining
 from ..backbones.heads import Head, fit_probe
 from ..circuits.attribution import top_concepts
 from ..circuits.target import Target
@@ -113,7 +112,7 @@ class Table2:
     words: int | None = None
     stage: Stage = uncached
     waters: Sequence[float] = ()
-    steps: int = Retraining.steps
+    steps: int = 60
     tuning: list[dict] = field(default_factory=list)
 
     def __post_init__(self) -> None:

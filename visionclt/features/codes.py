@@ -16,12 +16,13 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from ..backbones.preprocess import model_batches
 from ..clt.concept import Concept, ConceptLike
 from ..data.images import ImageSource, open_images
-from ..data.loading import batches
 from ..errors import InputError, unknown
 from .rows import Rows
-from ..hardware import progress, require_memory
+from ..hardware import require_memory
+from ..progress import progress
 from ..replacement.model import ReplacementModel, Seen
 
 # %% ../../nbs/api/features/codes.ipynb #c5
@@ -201,7 +202,7 @@ def encode_images(run: HasModel | ReplacementModel, images: ImageSource, encode:
         raise InputError("There are no images to encode. Give at least one.")
     done = []
     with progress(total=len(images), desc="Encoding images", unit="image") as bar:
-        for pixels, _ in batches(images, backbone.preprocess, max(1, BATCH_TOKENS // backbone.tokens)):
+        for pixels in model_batches(images, backbone.preprocess, max(1, BATCH_TOKENS // backbone.tokens)):
             done.append(encode(model, pixels))
             if len(done) == 1:
                 size = sum(4 * len(rows.columns) + 8 * len(rows) for rows in done[0][0]) / len(pixels)

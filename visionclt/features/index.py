@@ -16,7 +16,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.heads import Head
-from ..backbones.preprocess import Preprocess
+from ..backbones.preprocess import Preprocess, model_view
 from ..clt.concept import Concept, ConceptLike
 from ..data.images import Images, ImageSource, open_images
 from .codes import Codes, Encoder, HasModel, encode_batch, encode_images
@@ -56,7 +56,7 @@ class Index:
 
     def image(self, index: int) -> Image.Image:
         "One image, as the model sees it."
-        return self.preprocess.crop(self.images.image(index))
+        return model_view(self.images, index, self.preprocess)
 
     def is_whole_image(self, concept: ConceptLike) -> bool:
         "Whether most of a concept's activation lies on tokens that are not patches."

@@ -7,26 +7,29 @@ __all__ = ['footprint', 'open_folder', 'fit']
 
 # %% ../../nbs/api/features/new_run.ipynb #c2
 import json
+import time
 import warnings
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import torch
 
 from ..backbones.backbone import Backbone
-from ..backbones.load import ModelSource, as_backbone
+from ..backbones.load import ModelSource, load_backbone
 from ..backbones.origin import Origin
 from ..clt import ranks
 from ..clt.buffer import round_tokens
 from ..clt.model import reaches
+from ..clt.pace import measure_pace
 from ..clt.settings import Settings
 from ..clt.storage import digest, save_tensors
-from ..clt.trainer import CHECKPOINT, Trainer
+from ..clt.trainer import CHECKPOINT, Trainer, drop_checkpoint, steps_done
 from ..data.images import Images, ImageSource, open_images
 from ..errors import InputError
-from .config import CONFIG, IMAGES, WEIGHTS, RunConfig
+from .config import CONFIG, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig
 from .folder import read_manifest, trained_weights
 from .run import Run
+from .schedule import Schedule
 from ..files import atomic, claim
 from ..hardware import pick_device, require_disk, require_memory
 
@@ -73,13 +76,17 @@ def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str
     found = [text for name, text in records.items() if getattr(held, name) != getattr(wanted, name)]
     if not found and not origin.matches(held.model_fingerprint, held.model_behaviour):
         found.append("another configuration of the model")
+    if wanted.minutes not in (None, held.minutes):
+        found.append(f"minutes = {held.minutes:g}" if held.minutes else f"tokens = {held.settings.tokens}")
     return found + [f"{name} = {value}" for name, value in held.settings if value != getattr(wanted.settings, name)]
 
 
-def _as_begun(settings: Settings, held: Settings) -> Settings:
-    "`patches` and `reuse` have no flag, so a run keeps the defaults of the release that began it."
+def _as_begun(settings: Settings, held: RunConfig, minutes: float | None) -> Settings:
+    "A run keeps what it chose for itself: its release's defaults that have no flag, and the size for its `minutes`."
     unset = {"patches", "reuse"} - settings.model_fields_set
-    return settings.model_copy(update=held.model_dump(include=unset))
+    if minutes is not None:
+        unset |= {"tokens"} | ({"batch"} - settings.model_fields_set)
+    return settings.model_copy(update=held.settings.model_dump(include=unset))
 
 
 def _find(manifest: dict, source: Images | None) -> Images | None:
@@ -107,7 +114,14 @@ def _own_images(out: Path, given: Images) -> Images:
 
 
 def open_folder(
-    out: Path, backbone: Backbone, images: Images, settings: Settings, start: str | None, among: str | None = None
+    out: Path,
+    backbone: Backbone,
+    images: Images,
+    settings: Settings,
+    start: str | None,
+    among: str | None = None,
+    minutes: float | None = None,
+    indexed: int = INDEX_IMAGES,
 ) -> RunConfig:
     """Start the folder's record, or check the one that it has and note where the model and images are.
 
@@ -122,17 +136,20 @@ def open_folder(
         width=backbone.width,
         images_fingerprint=images.fingerprint,
         settings=settings,
+        minutes=minutes,
+        index_images=indexed,
         start=start,
     )
     if (out / CONFIG).exists():
         held = RunConfig.load(out)
-        config = config.model_copy(update={"settings": _as_begun(settings, held.settings)})
+        config = config.model_copy(update={"settings": _as_begun(settings, held, minutes)})
         if differences := _differences(held, config, backbone.origin):
             raise InputError(
                 f"{out} holds a different run, with {', '.join(differences)}. "
                 "Repeat the flags that began it, or choose another --out."
             )
         kept = {"id": held.id, "seconds": held.seconds, "model_behaviour": held.model_behaviour}
+        kept |= {"minutes": held.minutes, "index_images": held.index_images}
         config = config.model_copy(update=kept)
     with atomic(out / IMAGES) as partial:
         partial.write_text(json.dumps(images.manifest() | {"found_among": among}), encoding="utf-8")
@@ -161,10 +178,11 @@ def _train(out: Path, backbone: Backbone, images: Images, config: RunConfig, sta
     save_tensors(weights, out / WEIGHTS)
     if config.id is None:
         config.model_copy(update={"id": digest(weights), "seconds": trainer.seconds}).save(out)
+    drop_checkpoint(out)
 
 
 def _needs_training(out: Path, config: RunConfig) -> bool:
-    "True for an unfinished run, and for one whose lost weights the last checkpoint can give again."
+    "True for an unfinished run, and for one whose lost weights a checkpoint that is still there can give again."
     if config.id is None:
         return True
     try:
@@ -176,6 +194,10 @@ def _needs_training(out: Path, config: RunConfig) -> bool:
     return False
 
 
+def _schedule(backbone: Backbone, images: Images, settings: Settings) -> Schedule:
+    return Schedule.of(measure_pace(backbone, images, settings), backbone, images)
+
+
 def fit(
     model: ModelSource,
     images: ImageSource,
@@ -183,28 +205,47 @@ def fit(
     settings: Settings,
     device: str | torch.device | None = None,
     start: Run | None = None,
+    minutes: float | None = None,
+    complete: bool = False,
 ) -> Run:
-    "Train a transcoder in the folder `out`, or resume it there. Under `torchrun`, every rank calls this."
+    """Train a transcoder in the folder `out`, or resume it there. Under `torchrun`, every rank calls this.
+
+    `minutes` chooses a new run's tokens. If `complete`, the index and the probe are made too."""
+    began = time.monotonic()
     out = Path(out).expanduser().absolute()
-    with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:
-        backbone = as_backbone(model, device)
-        given = open_images(images)
-        first = ranks.rank() == 0
-        _require_room(backbone, settings, out)
-        if start:
-            _require_same_shape(start, backbone, settings)
-        with claim(out, "run") if first else nullcontext():
-            own = _own_images(out, given)
-            if first:
-                open_folder(out, backbone, own, settings, start.id if start else None, given.fingerprint)
-            ranks.wait()
-            config = RunConfig.load(out)
-            needed = _needs_training(out, config)
-            ranks.wait()  # every rank has looked before the first one writes
-            if needed:
-                _train(out, backbone, own, config, start)
-            ranks.wait()
-    run = Run(out, backbone.device, backbone, own)
-    if not isinstance(model, str | Path | Backbone):
-        run.source = model
+    with ExitStack() as bar:
+        with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:
+            with ranks.in_turn():
+                given = open_images(images)
+            backbone = load_backbone(model, device)
+            first = ranks.rank() == 0
+            _require_room(backbone, settings, out)
+            if start:
+                _require_same_shape(start, backbone, settings)
+            with claim(out, "run") if first else nullcontext():
+                own = _own_images(out, given)
+                schedule = None
+                indexed = INDEX_IMAGES
+                if minutes is not None and ranks.by_any(not (out / CONFIG).exists(), backbone.device):
+                    schedule = _schedule(backbone, own, settings)
+                    settings, indexed = schedule.within(settings, 60 * minutes - (time.monotonic() - began))
+                    _require_room(backbone, settings, out)
+                if first:
+                    start_id = start.id if start else None
+                    open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed)
+                ranks.wait()
+                config = RunConfig.load(out)
+                needed = _needs_training(out, config)
+                done = steps_done(out) if needed else 0
+                ranks.wait()  # every rank has looked before the first one writes
+                if needed:
+                    schedule = schedule or _schedule(backbone, own, config.settings)
+                    bar.enter_context(schedule.bar(config.settings, done, config.index_images if complete else 0))
+                    _train(out, backbone, own, config, start)
+                ranks.wait()
+        run = Run(out, backbone.device, backbone, own)
+        if not isinstance(model, str | Path | Backbone):
+            run.source = model
+        if complete and first:
+            run.complete()
     return run

@@ -18,13 +18,14 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from ..backbones.heads import Head, fit_probe
+from ..backbones.preprocess import model_batches
 from ..clt.storage import checksum, load_checked, save_checked, save_tensors
 from ..data.images import Images, ImageSource, open_images
-from ..data.loading import batches, stratified
+from ..data.loading import stratified
 from ..errors import InputError
 from .codes import BATCH_TOKENS
 from ..files import atomic, cache_dir
-from ..hardware import progress
+from ..progress import progress
 
 # %% ../../nbs/api/features/probe.ipynb #c5
 _FORMAT_VERSION = 1
@@ -50,7 +51,7 @@ def embed_images(
     missing = [index for index in range(len(images)) if index not in found]
     computed: list[Tensor] = []
     with progress(total=len(missing), desc="Embedding images", unit="image") as bar:
-        for pixels, _ in batches(images, backbone.preprocess, max(1, BATCH_TOKENS // backbone.tokens), missing):
+        for pixels in model_batches(images, backbone.preprocess, max(1, BATCH_TOKENS // backbone.tokens), missing):
             computed.extend(backbone.pool(backbone.run(backbone.embed(pixels))).float().cpu().clone())
             bar.update(len(pixels))
     found.update(zip(missing, computed, strict=True))

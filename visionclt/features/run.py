@@ -23,13 +23,13 @@ from ..clt.model import Transcoder
 from ..clt.storage import reading
 from ..clt.trainer import CHECKPOINT, METRICS
 from ..data.images import Images, ImageSource
-from ..errors import InputError
+from ..errors import InputError, no_run
 from .codes import Codes
-from .config import CONFIG, WEIGHTS, RunConfig
+from .config import CONFIG, INDEX_IMAGES, WEIGHTS, RunConfig
 from .fetch import fetch_run
-from .folder import INDEX_IMAGES, RunFolder
+from .folder import RunFolder
 from .index import Index
-from .index_file import write_index
+from .index_file import StoredIndex, write_index
 from ..files import read_table
 from ..hardware import pick_device
 from ..replacement.edit import Edit
@@ -135,7 +135,10 @@ class Run:
     @property
     def index(self) -> Index:
         "The sparse codes of a sample of the training images. They are computed and stored if the folder lacks them."
-        return (self._folder.stored or self._folder.build_index()).contents
+        return self._stored_index().contents
+
+    def _stored_index(self) -> StoredIndex:
+        return self._folder.stored or self._folder.build_index(self.config.index_images)
 
     def build_index(self, limit: int | None = INDEX_IMAGES) -> Index:
         "Make `index` that of at most `limit` photos, spread over the classes."
@@ -143,7 +146,7 @@ class Run:
 
     def copy_index(self, folder: Path, change: Callable[[Codes], Codes]) -> None:
         "Store the index in another folder, with a change to its codes."
-        stored = self._folder.stored or self._folder.build_index()
+        stored = self._stored_index()
         changed = replace(stored.contents, codes=change(stored.contents.codes))
         write_index(stored._replace(contents=changed), self.config, folder)
 
@@ -179,5 +182,5 @@ def load_run(
     if isinstance(run, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", run) and not path.parent.exists():
         path = fetch_run(run)
     if not any((path / name).exists() for name in (CONFIG, WEIGHTS, CHECKPOINT)):
-        raise InputError(f"There is no run at {path}. Give the --out folder of `visionclt train`.")
+        raise no_run(path)
     return Run(path.absolute(), pick_device(device), model, images)

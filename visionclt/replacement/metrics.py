@@ -16,12 +16,13 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from ..backbones.block import Stream
+from ..backbones.preprocess import model_batches
 from ..clt.model import Transcoder
 from ..clt.scaling import OUTLIER
 from ..data.images import Images
 from ..data.labels import model_labels
 from ..data.loading import batches, stratified
-from ..hardware import progress
+from ..progress import progress
 from .model import ReplacementModel, Seen
 
 # %% ../../nbs/api/replacement/metrics.ipynb #c5
@@ -53,8 +54,8 @@ _GROUP = 8
 
 
 def _outlier_norms(backbone: Backbone, images: Images) -> Float[Tensor, " layer"]:
-    sample = batches(images, backbone.preprocess, _GROUP, stratified(images, 64))
-    norms = torch.cat([backbone.taps(pixels).outputs.float().norm(dim=3).flatten(1) for pixels, _ in sample], 1)
+    sample = model_batches(images, backbone.preprocess, _GROUP, stratified(images, 64))
+    norms = torch.cat([backbone.taps(pixels).outputs.float().norm(dim=3).flatten(1) for pixels in sample], 1)
     return OUTLIER * norms.median(1).values
 
 
@@ -103,8 +104,8 @@ def transcoder_metrics(backbone: Backbone, transcoder: Transcoder, images: Image
     tally = _Tally(model, images)
     original = []
     replaced = []
-    groups = batches(images, backbone.preprocess, _GROUP)
-    for pixels, _ in progress(groups, total=-(-len(images) // _GROUP), desc="Evaluating", unit=" batches"):
+    groups = model_batches(images, backbone.preprocess, _GROUP)
+    for pixels in progress(groups, total=-(-len(images) // _GROUP), desc="Evaluating", unit=" batches"):
         stream = model.compare(pixels, tally.add)
         if head:
             original.append(model.classify(stream).argmax(1).cpu())

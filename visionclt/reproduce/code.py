@@ -14,7 +14,7 @@ from pathlib import Path
 import visionclt
 
 # %% ../../nbs/api/reproduce/code.ipynb #c5
-TRAINING_CODE = ("errors", "files", "hardware", "data", "backbones", "clt", "replacement", "features")
+TRAINING_CODE = ("errors", "files", "hardware", "progress", "data", "backbones", "clt", "replacement", "features")
 STAGE_CODE = (*TRAINING_CODE, "circuits", "smartcirc", "audit", "experiments")
 
 

@@ -14,7 +14,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ..hardware import progress
+from ..progress import progress
 from .method import Budget, Ranking, SearchSettings, gradient_at, remember, s3martcirc
 from .nodes import Mask, NodeEdit, Outputs, Site
 from .study import Study

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
 from ..errors import InputError
-from ..hardware import progress
+from ..progress import progress
 from .nodes import Batch
 from .study import Study, discovery_loss, logit_difference
 

@@ -17,6 +17,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..backbones.backbone import Backbone
+from ..backbones.preprocess import model_view
 from ..data.images import Images
 from ..data.labels import model_labels, select
 from ..data.loading import stratified
@@ -79,7 +80,8 @@ class VisionModel(Network):
         return [self._batch(examples[start : start + size]) for start in range(0, len(examples), size)]
 
     def _batch(self, examples: Sequence[Example]) -> Pictures:
-        pixels = torch.stack([self.backbone.preprocess(images.image(number)) for images, number, _ in examples])
+        preprocess = self.backbone.preprocess
+        pixels = torch.stack([preprocess.normalise(model_view(images, at, preprocess)) for images, at, _ in examples])
         answers = torch.tensor([example.answer for example in examples], device=self.device)
         rows = torch.arange(len(examples) * self.backbone.tokens, device=self.device)
         slots = (rows % self.backbone.tokens >= self.backbone.has_cls).long()

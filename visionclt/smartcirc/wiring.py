@@ -14,7 +14,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ..circuits.graph import Circuit, Edge, Node
-from ..hardware import progress
+from ..progress import progress
 from .method import Ranking
 from .nodes import INPUT, Batch, Mask, Outputs, Site
 from .study import Study

@@ -19,7 +19,7 @@ from ..features import catalogue
 from ..features.index import Index
 from ..features.names import concept_names
 from ..features.run import Run
-from ..hardware import progress
+from ..progress import progress
 from .page import digits, document, jpeg, script_json
 
 # %% ../../nbs/api/viz/site.ipynb #c5
