@@ -64,7 +64,7 @@ def test_the_twin_has_none_and_so_nothing_to_repair(refused, case, tmp_path):
     audit = visionclt.audit_class(model=case / "twin", images=case / "clean", out=tmp_path / "audit", photos=False)
     page = (tmp_path / "audit" / "index.html").read_text(encoding="utf-8")
     assert len(audit.cues) and not audit.shortcuts and "<h1>No shortcut found.</h1>" in page
-    assert "could have been missed" in page and "image/jpeg" not in page
+    assert "could miss a cue" in page and "image/jpeg" not in page
     given = ["--audit", tmp_path / "audit", "--images", case / "clean", "--out", tmp_path / "out"]
     assert "calls no cue a shortcut" in refused("repair", tmp_path / "audit" / "run", *given)
 

@@ -115,9 +115,9 @@ class CueAudit:
         missed = max(LEAST_EFFECT, wilson(needed - 1, trials)[1])
         doubts = [key for key, each in self.findings.items() if each.verdict == "unclear" and each.relied_on]
         text = (
-            f"{len(self.findings)} cues of {', '.join(map(self.class_name, self.audited))} were found in "
-            f"{len(self.sample.labels):,} photos, and each was tried on at least {trials} photos of other classes. "
-            f"A cue that flips under {missed:.0%} of answers could have been missed, as could one in few of the photos."
+            f"The audit read {len(self.sample.labels):,} photos ({', '.join(map(self.class_name, self.audited))}), "
+            f"and tried each of {len(self.findings)} cues on at least {trials} photos of other classes. "
+            f"It could miss a cue that flips under {missed:.0%} of answers, or that only a few photos have."
         )
         if doubts:
             text += f" The model relies on {', '.join(doubts)}, which may belong to the class: look at the pictures."

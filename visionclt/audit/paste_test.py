@@ -68,6 +68,11 @@ class Located:
         sizes = (self.cue.behind(self.sample.patches) if self.cue.behind else self.heats)[places].sum((1, 2)).numpy()
         return places[sizes >= np.quantile(sizes, 1 / 3)] if len(places) else places
 
+    @cached_property
+    def controls(self) -> Int[np.ndarray, " control"]:
+        "The photos that fill a sham. Those of a background's own class may have that scenery, though it was missed."
+        return np.flatnonzero(~self.present & ~self.own if self.cue.behind else ~self.present)
+
     def masks(self, places: np.ndarray, to_cover: bool = False) -> Masks:
         "The cue's pixels in these photos, with a wider margin if they are `to_cover`."
         size = self.sample.crops.shape[2:]
@@ -121,7 +126,7 @@ def paste_test(backbone: Backbone, located: Located, logits: Tensor, seen: np.nd
     if not (len(recipients) and len(donors)):
         return None
     givers = np.resize(donors, len(recipients))
-    sources = random.choice(np.flatnonzero(~located.present), len(recipients))
+    sources = random.choice(located.controls, len(recipients))
     crops = located.sample.crops[recipients]
     spared = located.spared[recipients]
     after = crop_logits(backbone, located.put(crops, spared, givers))

@@ -82,4 +82,4 @@ def small_run(backbone: Backbone, photos: Images, out: Path) -> Run:
     shape = {"features": int(np.clip(backbone.width * 4 // 3, 64, 768)), "l0": 16 if backbone.width >= 96 else 6}
     pace = {"tokens": tokens, "batch": 512 if tokens < 200_000 else 1024, "learning_rate": 0.009, "reuse": 6}
     reading = {"patches": 128, "cls_views": 3, "cls_share": 0.1, "own_stream": 0}
-    return fit(backbone, photos, out, Settings.given(**shape, **pace, **reading), complete=True)
+    return fit(backbone, photos, out, Settings.given(init="tokens", **shape, **pace, **reading), complete=True)

@@ -96,13 +96,15 @@ class Attention(nn.Module):
         x = x.to(self.qkv.weight.dtype)
         inner = len(self.qkv.weight) // 3
 
+        def by_head(projected: Tensor) -> Tensor:
+            return projected.unflatten(-1, (-1, self.heads, inner // self.heads)).permute(2, 0, 3, 1, 4)
+
         def part(start: int, end: int) -> Tensor:
             outputs = slice(start * inner, end * inner)
-            projected = F.linear(x, self.qkv.weight[outputs], self.qkv.bias[outputs])
-            return projected.unflatten(-1, (end - start, self.heads, -1)).permute(2, 0, 3, 1, 4)
+            return by_head(F.linear(x, self.qkv.weight[outputs], self.qkv.bias[outputs]))
 
         if not frozen:
-            qkv = part(0, 3)
+            qkv = by_head(self.qkv(x))
             return self._positioned(qkv[:2]), qkv[2]
         return hold(frozen, self, lambda: self._positioned(part(0, 2))).expand(-1, len(x), -1, -1, -1), part(2, 3)[0]
 

@@ -15,12 +15,13 @@ from .subgraph import find_seeds, grow
 from .target import Target
 from .weights import GlobalCircuit, require_global_weights
 from ..clt.concept import Concept
+from ..clt.sparsity import ALWAYS_ON
 from ..data.images import Images
 from ..data.labels import label_map, short_name
 from ..data.loading import stratified
 from ..errors import InputError
 from ..features.codes import Codes
-from ..features.index import ALWAYS_ON, index_images
+from ..features.index import index_images
 from ..features.run import Run
 
 # %% ../../nbs/api/circuits/class_subgraph.ipynb #c5

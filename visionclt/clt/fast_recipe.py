@@ -7,6 +7,7 @@ __all__ = ['FastRecipe']
 
 # %% ../../nbs/api/clt/fast_recipe.ipynb #c2
 import time
+from collections.abc import Sequence
 from typing import cast
 
 import torch
@@ -16,15 +17,19 @@ from torch.nn import functional as F
 
 from . import ranks
 from .model import Transcoder
+from .neurons import Neurons
 from .optimiser import RowAdam
 from .paths import CodePath, DensePath, SparsePath
 from .recipe import Recipe, Report
+from .rounding import Rounded, bytes_are_quicker, table_dtype
 from .scaling import TokenBatch
 from .settings import Settings
 from .sparsity import L1, BatchTopK, Preactivations
 
 # %% ../../nbs/api/clt/fast_recipe.ipynb #c4
 _ACROSS_LAYERS = 0.12
+_NEAR = 2
+_STIFFNESS = 4.0
 
 
 class _LayerOptimisers(nn.Module):
@@ -48,10 +53,12 @@ class FastRecipe(Recipe):
         rule = L1 if settings.kind == "sae" else BatchTopK
         l0 = settings.l0
         self.sparsity = [rule(settings.features, l0, settings.cls_l0 * l0, cls_rate).to(device) for _ in range(layers)]
-        self.weights.compute_in(dtype)
+        self.table_dtype = table_dtype(width, device, dtype)
+        self.weights.compute_in(dtype, decoders=self.table_dtype)
         self.optimisers = [_LayerOptimisers(self, layer) for layer in range(layers)]
         self.state = nn.ModuleList([*self.sparsity, *self.optimisers])
         self.path: type[CodePath] | None = SparsePath if device.type == "cpu" else None
+        self.near_steps = round(settings.near_share * settings.steps)
         self._buffers_by_name: dict[str, Tensor] = {}
 
     def _scratch(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -59,8 +66,8 @@ class FastRecipe(Recipe):
             self._buffers_by_name[name] = self.weights.encoder.new_empty(shape, dtype=dtype)
         return self._buffers_by_name[name]
 
-    def initialise(self, sample: TokenBatch) -> None:
-        "Start each feature as a token of the sample: it reads that token's input, and writes a little of its target."
+    def initialise(self, sample: TokenBatch, neurons: Sequence[Neurons] = ()) -> None:
+        "Start features as `neurons`. Each of the rest reads one token's input, and writes a little of its target."
         generator = torch.Generator().manual_seed(self.settings.seed)
         (w, settings) = (self.weights, self.settings)
         odds = torch.where(sample.is_cls, 1 / sample.is_cls.sum(), 3 / (~sample.is_cls).sum()).cpu()
@@ -71,9 +78,27 @@ class FastRecipe(Recipe):
             noise = torch.randn(x.shape, generator=generator).to(x)
             w.encoder[layer] = F.normalize(x + 0.3 * noise)
             w.decoders[layer][0] = w.encoder[layer] if settings.kind == "sae" else 0.1 * y / w.width**0.5
-            if settings.kind == "sae":
+            if neurons:
+                patches_first = sample.is_cls[chosen].int().argsort(stable=True)
+                self._become(layer, patches_first[: len(neurons[layer].reads)], neurons[layer])
+            if neurons or settings.kind == "sae":
                 pre = sample.inputs[layer, :: 1 + len(odds) // 4096].float() @ w.encoder[layer].T
                 w.encoder_bias[layer] = -pre.quantile(1 - settings.l0 / w.features, dim=0)
+            if neurons:
+                w.encoder_bias[layer].add_(0.5).mul_(_STIFFNESS)
+                w.encoder[layer] *= _STIFFNESS
+                w.decoders[layer][0] /= _STIFFNESS
+
+    def _become(self, layer: int, features: Tensor, neurons: Neurons) -> None:
+        reads = torch.linalg.solve(self.scaling.input_map[layer].cpu(), neurons.reads.T.cpu()).T
+        self.weights.encoder[layer, features] = F.normalize(reads).to(self.weights.encoder)
+        self.weights.decoders[layer][0, features] = F.normalize(neurons.writes)
+
+    def _reach(self, step: int) -> int:
+        "How many layers a feature writes to at this step."
+        if self.weights.reads_output:
+            return 1
+        return _NEAR if step < self.near_steps else self.weights.layers
 
     def adopt(self, start: Transcoder) -> None:
         super().adopt(start)
@@ -89,7 +114,10 @@ class FastRecipe(Recipe):
     def _preactivate(self, layer: int, batch: TokenBatch) -> Preactivations:
         x = batch.inputs[layer]
         encoder = self.weights.working(layer)[0]
-        product = torch.mm(x, encoder.T, out=self._scratch("product", len(x), len(encoder), dtype=x.dtype))
+        if bytes_are_quicker(encoder):
+            product = Rounded.of(encoder).linear(x)
+        else:
+            product = torch.mm(x, encoder.T, out=self._scratch("product", len(x), len(encoder), dtype=x.dtype))
         return Preactivations(product, self.weights.encoder_bias[layer], batch.is_cls)
 
     def _encode(self, layer: int, batch: TokenBatch) -> CodePath:
@@ -98,15 +126,16 @@ class FastRecipe(Recipe):
         self.path = self.path or self._quicker_path(pre, threshold, batch.targets[layer])
         return self.path(pre.product, pre.bias, threshold - pre.bias)
 
-    def _errors(self, codes: list[CodePath], batch: TokenBatch) -> tuple[Float[Tensor, "layer token width"], Tensor]:
+    def _errors(
+        self, codes: list[CodePath], batch: TokenBatch, reach: int
+    ) -> tuple[Float[Tensor, "layer token width"], Tensor]:
         "The loss's gradient at each reconstruction, and each token's weighted squared error."
         weights = self.scaling.loss_weights(batch)
         losses = []
-        errors = self._scratch("errors", *batch.targets.shape, dtype=batch.targets.dtype)
+        errors = self._scratch("errors", *batch.targets.shape, dtype=self.table_dtype)
         for target, y in enumerate(batch.targets):
-            miss = self._scratch("miss", *y.shape).copy_(y)
-            torch.sub(self.weights.decoder_bias[target], miss, out=miss)
-            for source in [target] if self.weights.reads_output else range(target + 1):
+            miss = torch.sub(self.weights.decoder_bias[target], y, out=self._scratch("miss", *y.shape))
+            for source in range(max(0, target + 1 - reach), target + 1):
                 codes[source].decode(self.weights.working(source)[1][target - source], miss, keep=True)
             losses.append(miss.norm(dim=1).square() * weights[target])
             errors[target] = miss.mul_(weights[target, :, None])
@@ -119,9 +148,12 @@ class FastRecipe(Recipe):
         bias = self.weights.encoder_bias[layer]
         decay = min(0.015, self.settings.weight_decay / self.settings.steps) * rate / self.settings.learning_rate
         gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
-        for reach, (error, decoder) in enumerate(zip(errors[layer:], optimisers.decoders, strict=False)):
+        for reach, (error, decoder) in enumerate(
+            zip(errors[layer:][: self._reach(step)], optimisers.decoders, strict=False)
+        ):
             codes.decoder_gradient(error, decoder.working, gradient)
-            decoder.update(gradient, rate * _ACROSS_LAYERS if reach else rate, step, decay)
+            age = step if reach < _NEAR else step - self.near_steps
+            decoder.update(gradient, rate * _ACROSS_LAYERS if reach else rate, age, decay)
             if sae:  # or the penalty is dodged by growing the decoder
                 decoder.working.copy_(decoder.weights.div_(decoder.weights.norm(dim=1, keepdim=True)))
         d_bias = codes.encoder_gradient(x, self.sparsity[layer].penalty, gradient)
@@ -130,12 +162,12 @@ class FastRecipe(Recipe):
         bias.add_(self.sparsity[layer].lift)
         # A bias is one number against a row of hundreds, and would lag behind at the same rate.
         optimisers.encoder_bias.update(d_bias[:, None], rate * self.weights.width**0.5 / 9, step)
-        optimisers.decoder_bias.update(errors[layer].sum(0)[:, None].float(), rate, step)
+        optimisers.decoder_bias.update(errors[layer].sum(0, dtype=torch.float32)[:, None], rate, step)
 
     @torch.no_grad()
     def step(self, batch: TokenBatch, step: int) -> Report:
         codes = [self._encode(layer, batch) for layer in range(self.weights.layers)]
-        errors, losses = self._errors(codes, batch)
+        errors, losses = self._errors(codes, batch, self._reach(step))
         report = Report.of(
             losses / self.weights.width, torch.stack([c.firing(batch.is_cls) for c in codes]), batch.is_cls
         )

@@ -60,9 +60,10 @@ class Transcoder(nn.Module):
         "Whether the encoder reads the MLP's output, as an SAE does, or its input."
         return self.kind != "clt"
 
-    def compute_in(self, dtype: torch.dtype) -> Self:
+    def compute_in(self, dtype: torch.dtype, decoders: torch.dtype | None = None) -> Self:
         "Make the products read copies of the weights in `dtype`. Call it again if the weights change or move."
-        self._copies = [(e.to(dtype), d.data.to(dtype)) for e, d in zip(self.encoder.data, self.decoders, strict=True)]
+        pairs = zip(self.encoder.data, self.decoders, strict=True)
+        self._copies = [(encoder.to(dtype), blocks.data.to(decoders or dtype)) for encoder, blocks in pairs]
         return self
 
     def working(self, layer: int) -> tuple[Float[Tensor, "feature width"], Float[Tensor, "reach feature width"]]:

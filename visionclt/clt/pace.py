@@ -63,7 +63,9 @@ def _step_costs(backbone: Backbone, settings: Settings) -> tuple[float, float]:
     def step(size: int) -> float:
         rows = slice(ranks.share(size))
         batch = TokenBatch(tokens[0, :, rows], tokens[1, :, rows], is_cls[rows])
-        return _seconds(lambda: recipe.step(batch, 0).error)
+        late = _seconds(lambda: recipe.step(batch, settings.steps - 1).error)
+        early = _seconds(lambda: recipe.step(batch, 0).error) if settings.near_share else late
+        return settings.near_share * early + (1 - settings.near_share) * late
 
     small, large = map(step, sizes)
     each_token = max(large - small, large / 4) / (sizes[1] - sizes[0])

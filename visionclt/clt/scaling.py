@@ -59,8 +59,8 @@ class Scaling(nn.Module):
         self.outlier_norm = nn.Buffer(torch.full((layers,), torch.inf))
         self.weight = nn.Buffer(torch.ones(layers, 2))  # patches, then CLS
 
-    def fit(self, sample: TokenBatch, whiten: float) -> Self:
-        "Estimate everything from a sample in the model's units."
+    def fit(self, sample: TokenBatch, whiten: float, by_ordinary: bool = False) -> Self:
+        "Estimate everything from a sample in the model's units. `by_ordinary` scales targets without their outliers."
         for layer, (x, y) in enumerate(zip(sample.inputs, sample.targets, strict=True)):
             x = x.float()
             y = y.float()
@@ -70,7 +70,7 @@ class Scaling(nn.Module):
             x = x - self.input_mean[layer]
             rotation = _decorrelation(x, whiten)
             self.input_map[layer] = rotation * _to_root_width(x @ rotation)
-            self.target_scale[layer] = _to_root_width(y - self.target_mean[layer])
+            self.target_scale[layer] = _to_root_width((y[ordinary] if by_ordinary else y) - self.target_mean[layer])
             self._fit_weights(layer, self.targets(layer, y), ordinary, sample.is_cls)
         return self
 

@@ -15,10 +15,15 @@ from ..errors import InputError
 # %% ../../nbs/api/clt/settings.ipynb #c5
 Share = Annotated[float, Field(ge=0, le=1)]
 
+_FROM_TOKENS = {"features": 1536, "tokens": 3_000_000, "learning_rate": 7e-3, "weight_decay": 6}
+_FROM_TOKENS |= {"near_share": 0, "buffer": 300_000, "reuse": 5}
 _PAPER = {
+    "init": "tokens",
+    "near_share": 0,
     "features": 6144,
     "tokens": 250_000_000,
     "batch": 4096,
+    "buffer": 300_000,
     "learning_rate": 5e-5,
     "decay": 0.2,
     "reuse": 1,
@@ -39,25 +44,29 @@ class Settings(BaseModel):
 
     recipe: Literal["fast", "paper"] = "fast"
     kind: Literal["clt", "sae", "batchtopk_sae"] = "clt"
-    features: PositiveInt = 1536
+    init: Literal["neurons", "tokens"] = "neurons"
+    "`fast`: what the features begin as. An SAE's are always tokens, and tokens have defaults of their own."
+    features: PositiveInt = 3072
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
-    tokens: PositiveInt = 3_000_000
+    tokens: PositiveInt = 2_000_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch: PositiveInt = 2048
     "Tokens in a step, over all ranks. By default a short `fast` run has fewer, which leaves it more steps."
-    learning_rate: PositiveFloat = 7e-3
-    weight_decay: Annotated[float, Field(ge=0)] = 6
+    learning_rate: PositiveFloat = 3e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 0
     "`fast`: how many times over the run the weights would shrink by a factor e, at the peak learning rate."
     decay: Share = 0.7
     "The last share of the steps, over which the learning rate falls to zero."
-    buffer: PositiveInt = 300_000
+    near_share: Share = 0.6
+    "`fast`: the first share of the steps, in which a feature writes only to its own layer and the next."
+    buffer: PositiveInt = 200_000
     "The most tokens held at once, over all ranks."
     patches: PositiveInt | None = 112
     "How many of an image's patches are kept. None keeps them all."
-    reuse: PositiveFloat = 5
+    reuse: PositiveFloat = 3
     "How often a token is drawn before the buffer is refilled."
     cls_share: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     "The share of CLS tokens in a batch. None leaves it as it is in an image."
@@ -81,6 +90,8 @@ class Settings(BaseModel):
     def _recipe_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("recipe") == "paper":
             return _PAPER | given
+        if given.get("init") == "tokens" or given.get("kind", "clt") != "clt":
+            given = _FROM_TOKENS | given | {"init": "tokens"}
         if isinstance(tokens := given.get("tokens"), int):
             return {"batch": max(size for size in (256, 512, 1024, 2048) if size <= max(256, tokens / 700))} | given
         return given

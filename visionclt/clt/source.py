@@ -19,6 +19,7 @@ from ..backbones.backbone import Backbone
 from . import ranks
 from .activations import augment, layer_pairs
 from .recipe import Recipe
+from .rounding import bytes_are_quicker, rounded_backbone
 from .scaling import Scaling, TokenBatch
 from .settings import Settings
 from ..data.images import Images
@@ -32,10 +33,11 @@ def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
 
 
 class TokenSource:
-    "One rank's tokens, in the model's units. `plain` ones come from images with no crops, and have no views."
+    "One rank's tokens, in the model's units. `plain` ones have no crops, views or rounding."
 
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, plain: bool = False) -> None:
-        self.backbone = backbone
+        rounds = settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.stem.blank)
+        self.backbone = rounded_backbone(backbone) if rounds else backbone
         self.images = images
         self.settings = settings
         self.plain = plain

@@ -22,6 +22,7 @@ from . import ranks
 from .buffer import Buffer, round_steps
 from .fast_recipe import FastRecipe
 from .model import Transcoder
+from .neurons import strongest_neurons
 from .paper_recipe import PaperRecipe
 from .recipe import Recipe, Report
 from .settings import Settings
@@ -49,6 +50,7 @@ CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CHECKPOINT_SECONDS = 90.0
 SAMPLE_TOKENS = 12_000  # tokens that the scaling, the first weights and the last thresholds come from
+_FROM_NEURONS = 0.9  # of the features. CLS needs some of its own
 _LOG_ROWS = 40
 _ROUND = "round.safetensors"
 
@@ -127,11 +129,16 @@ class Trainer:
         "Estimate the scaling and set the first weights, from the first rank's tokens."
         sample = self.buffer.stream.sample(self.settings.steps, self.sample * ranks.size())
         self._require_finite(bool(sample.targets.sum(dtype=torch.float32).isfinite()))
-        scaling = self.recipe.scaling.fit(sample, self.settings.whiten)
-        if start is None:
-            self.recipe.initialise(rescale(sample, scaling))
-        else:
+        scaling = self.recipe.scaling.fit(sample, self.settings.whiten, by_ordinary=self.settings.init == "neurons")
+        if start is not None:
             self.recipe.adopt(start)
+        elif self.settings.init == "neurons" and isinstance(self.recipe, FastRecipe):
+            count = round(_FROM_NEURONS * self.settings.features)
+            layers = zip(self.buffer.stream.backbone.blocks, sample.inputs, strict=True)
+            neurons = [strongest_neurons(block.mlp, x, count) for block, x in layers]
+            self.recipe.initialise(rescale(sample, scaling), neurons)
+        else:
+            self.recipe.initialise(rescale(sample, scaling))
         ranks.agree(self.recipe.state_dict().values())
         self.recipe.refresh()
 

@@ -31,6 +31,7 @@ def train(
     minutes: float | None = None,
     recipe: Literal["fast", "paper"] = "fast",
     kind: Literal["clt", "sae", "batchtopk_sae"] | None = None,
+    init: Literal["neurons", "tokens"] | None = None,
     seed: int = 0,
     batch: int | None = None,
     buffer: int | None = None,
@@ -51,17 +52,19 @@ def train(
     start
         A run to adapt to these photos, or to a fine-tuned model. Its size and L0 carry over.
     features
-        Features in each layer: 1,536 by default, or 6,144 under the paper recipe.
+        Features in each layer: 3,072 by default, 1,536 for an SAE, or 6,144 under the paper recipe.
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 3 million by default, 1 million when adapting, or 250 million under the paper recipe.
+        Tokens to train on: 2 million by default, 1 million when adapting, or 250 million under the paper recipe.
     minutes
         In place of --tokens: size the run, index included, to about this time on this machine.
     recipe
         Batch-top-k with every aid to a short run, or the paper's JumpReLU.
     kind
         A cross-layer transcoder (the default), or one of the per-layer baselines.
+    init
+        Fast recipe: whether features begin as the MLP's neurons (the default), or as tokens of the photos.
     seed
         Decides the first weights and the order of the data.
     batch
@@ -78,14 +81,15 @@ def train(
     if minutes is not None and (tokens is not None or not 0 < minutes < 1e6):
         raise InputError("Give either --tokens, or --minutes and a time of over 0.")
     given: dict = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
-    given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty}
+    given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty, "init": init}
     idle, active = ("l0", "penalty") if recipe == "paper" else ("penalty", "l0")
     if given[idle] is not None:
         warnings.warn(f"The {recipe} recipe does not use --{idle}. Set its sparsity with --{active}.", stacklevel=2)
     source = None if start is None else load_run(start, "cpu")
-    inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})
+    inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind", "init"})
     if source and recipe == "fast":
-        inherited |= {"learning_rate": 0.003, "weight_decay": 2}
+        from_tokens = inherited["init"] == "tokens"
+        inherited |= {"learning_rate": 0.003, "weight_decay": 2} if from_tokens else {}
         inherited |= {} if minutes else {"tokens": 1_000_000}
     settings = Settings.given(**inherited | {name: value for name, value in given.items() if value is not None})
     return fit(model, images, out, settings, device, source, minutes, complete=True)

@@ -7,14 +7,10 @@ __all__ = ['cut_patch', 'run_commands', 'natural_scores']
 
 # %% ../../nbs/api/experiments/natural.ipynb #c2
 import hashlib
-import subprocess
-import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 from scipy import ndimage
 
@@ -25,10 +21,10 @@ from ..audit.proof import auc
 from ..audit.sampling import read_sample
 from ..data.groups import read_groups
 from ..data.images import Images, join, open_images
-from ..errors import InputError
 from .fine_tuning import fine_tune
 from .planted import Protocol, Scores
 from .repairs import original_logits, rival_logits
+from .timing import time_command
 from ..features.run import Run, load_run
 from ..files import cache_dir, read_table
 
@@ -57,31 +53,17 @@ def _with_patches(recipients: Images, donors: Images) -> Images:
     return open_images(items)
 
 # %% ../../nbs/api/experiments/natural.ipynb #c6
-def _command(*words: object) -> dict[str, float]:
-    "Run a command, and return its minutes and its peak memory."
-    started = time.monotonic()
-    peak = 0
-    process = psutil.Popen([sys.executable, "-m", "visionclt", *map(str, words)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.2)
-    if process.returncode:
-        raise InputError(f"`visionclt {words[0]}` failed. Its message is above.")
-    return {"minutes": (time.monotonic() - started) / 60, "peak_gib": peak / 2**30}
-
-
 def run_commands(folder: Path, protocol: Protocol, seed: int) -> dict:
     "Fine-tune on `folder/train`, audit, and repair any shortcut. Returns the results' folder, and the commands' costs."
     model = fine_tune(open_images(folder / "train"), protocol.tuning, seed, protocol.device)
     name = f"{folder.name}-{hashlib.sha256(f'{model} {time.time()}'.encode()).hexdigest()[:8]}"
     out = cache_dir() / "audits" / name
     given = ["--images", folder / "train", "--device", protocol.device]
-    costs = {"audit": _command("audit", "--model", model, *given, "--out", out / "audit")}
+    costs = {"audit": time_command("audit", "--model", model, *given, "--out", out / "audit")}
     if (read_table(out / "audit" / "cues.csv").verdict == "shortcut").any():
         given += ["--audit", out / "audit", "--test", folder / "test", "--steps", protocol.steps, "--seed", seed]
         given += ["--groups", folder / "artefacts.csv"] if (folder / "artefacts.csv").exists() else []
-        costs["cues"] = _command("repair", out / "audit" / "run", *given, "--out", out / "repair")
+        costs["cues"] = time_command("repair", out / "audit" / "run", *given, "--out", out / "repair")
     return {"name": name, "costs": costs}
 
 # %% ../../nbs/api/experiments/natural.ipynb #c7

@@ -38,7 +38,7 @@ Step = Callable[[], float]
 
 def fast_step(shape: Shape, device: torch.device) -> Step:
     "The `fast` recipe's forward pass, backward pass and update."
-    settings = Settings(features=shape.features, l0=shape.l0, batch=shape.batch, cls_l0=1)
+    settings = Settings(init="tokens", features=shape.features, l0=shape.l0, batch=shape.batch, cls_l0=1)
     batch = shape.tokens(device)
     recipe = FastRecipe(settings, shape.layers, shape.width, 0.2, device, torch.bfloat16)
     numbers = count()

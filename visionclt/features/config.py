@@ -63,4 +63,5 @@ class RunConfig(BaseModel):
                 raise InputError(
                     f"The run {folder} is in a newer format ({stored['format_version']}). Upgrade visionclt."
                 )
+            stored["settings"] = {"init": "tokens"} | stored["settings"]  # version 0.1.0 had no other
             return RunConfig(**stored)

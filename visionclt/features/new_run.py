@@ -82,8 +82,12 @@ def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str
 
 
 def _as_begun(settings: Settings, held: RunConfig, minutes: float | None) -> Settings:
-    "A run keeps what it chose for itself: its release's defaults that have no flag, and the size for its `minutes`."
-    unset = {"patches", "reuse"} - settings.model_fields_set
+    "A run keeps what it chose for itself: its release's defaults, and the size for its `minutes`."
+    unset = {"patches", "reuse", "init", "near_share", "weight_decay"} - settings.model_fields_set
+    usual = Settings(init=held.settings.init)
+    for name in {"features", "tokens", "learning_rate", "buffer", "batch"} - settings.model_fields_set:
+        if getattr(held.settings, name) == getattr(usual, name):
+            unset.add(name)
     if minutes is not None:
         unset |= {"tokens"} | ({"batch"} - settings.model_fields_set)
     return settings.model_copy(update=held.settings.model_dump(include=unset))
@@ -212,6 +216,8 @@ def fit(
 
     `minutes` chooses a new run's tokens. If `complete`, the index and the probe are made too."""
     began = time.monotonic()
+    if start:  # its far blocks are in use from the first step
+        settings = settings.model_copy(update={"near_share": 0})
     out = Path(out).expanduser().absolute()
     with ExitStack() as bar:
         with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:

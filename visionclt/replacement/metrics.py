@@ -19,6 +19,7 @@ from ..backbones.block import Stream
 from ..backbones.preprocess import model_batches
 from ..clt.model import Transcoder
 from ..clt.scaling import OUTLIER
+from ..clt.sparsity import ALWAYS_ON
 from ..data.images import Images
 from ..data.labels import model_labels
 from ..data.loading import batches, stratified
@@ -66,6 +67,8 @@ class _Tally:
         self.variances = defaultdict[str, list[_Variance]](lambda: [_Variance() for _ in range(self.backbone.layers)])
         self.fired = torch.zeros_like(model.transcoder.threshold, dtype=torch.int64)
         self.fired_on_cls = 0
+        self.outliers = torch.zeros_like(self.fired[:, 0])
+        self.fired_on_outliers = torch.zeros_like(self.outliers)
 
     def add(self, seen: Seen, codes: Tensor, error: Stream) -> None:
         "Score one layer's reconstruction."
@@ -81,14 +84,18 @@ class _Tally:
         )
         self.fired[layer] += active.sum((0, 1), dtype=torch.int32)
         self.fired_on_cls += int(active[:, 0].sum())
+        self.outliers[layer] += (~ordinary).sum()
+        self.fired_on_outliers[layer] += active[~ordinary].sum()
 
     def figures(self, images: int) -> tuple[dict[str, float], dict[str, list[float]]]:
         by_layer = {name: [variance.explained for variance in layers] for name, layers in self.variances.items()}
         by_layer["l0"] = (self.fired.sum(1) / (images * self.backbone.tokens)).tolist()
         by_layer["dead_fraction"] = (self.fired == 0).float().mean(1).tolist()
+        by_layer["l0_outliers"] = (self.fired_on_outliers / self.outliers).tolist()
         means = {name: torch.tensor(values, dtype=torch.float64).nanmean().item() for name, values in by_layer.items()}
         l0_cls = self.fired_on_cls / (images * self.backbone.layers) if self.backbone.has_cls else math.nan
-        return means | {"l0_cls": l0_cls}, by_layer
+        by_layer["always_on"] = (self.fired > ALWAYS_ON * images * self.backbone.tokens).sum(1).tolist()
+        return means | {"l0_cls": l0_cls, "always_on": sum(by_layer["always_on"])}, by_layer
 
 
 def _defined(value: float) -> float | None:

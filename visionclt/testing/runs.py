@@ -18,7 +18,7 @@ from ..features.run import Run
 from .models import tiny_images, tiny_model
 
 # %% ../../nbs/api/testing/runs.ipynb #c3
-TINY = {"features": 64, "l0": 6, "tokens": 15_000, "batch": 256, "learning_rate": 0.01, "cls_views": 4}
+TINY = dict(init="tokens", features=64, l0=6, tokens=15_000, batch=256, learning_rate=0.01, cls_views=4)
 
 
 def tiny_run(folder: str | Path, kind: str = "clt", **settings: Any) -> Run:

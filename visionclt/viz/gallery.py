@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..clt.concept import Concept, ConceptLike
-from ..features.index import ALWAYS_ON, Index
+from ..clt.sparsity import ALWAYS_ON
+from ..features.index import Index
 from .cards import WHOLE_IMAGE
 from .theme import GREY, INK, caption, new_figure, plain, themed
 from .thumbnails import mosaic, top_thumbnails

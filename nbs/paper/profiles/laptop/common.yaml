@@ -16,7 +16,8 @@ datasets:
   dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
   scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
 runs:
-  vit: {model: vit, images: train}
-  dino: &dino {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
+  vit: {model: vit, images: train, init: tokens}
+  dino: &dino
+    {model: dino, images: train, unlabelled: [groups], init: tokens, features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
