@@ -16,7 +16,7 @@ from filelock import FileLock
 from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
-from visionclt.clt import buffer, fast_recipe, storage, trainer
+from visionclt.clt import buffer, fast_recipe, source, storage, trainer
 from visionclt.clt.pace import Pace
 from visionclt.clt.settings import Settings
 from visionclt.features import config, new_run
@@ -83,6 +83,38 @@ def test_a_run_resumes_exactly_whenever_its_checkpoints_fall_due(tiny, tmp_path,
             fail_at(patch, fast_recipe.FastRecipe, "step", chance.randrange(8, 14), KeyboardInterrupt)
             small(tiny, tmp_path / "cut", **sizes)
     assert small(tiny, tmp_path / "cut", **sizes).id == small(tiny, tmp_path / "whole", **sizes).id
+
+
+def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path, monkeypatch):
+    model = tiny_model(tmp_path / "model", width=256)
+    settings = Settings(features=600, l0=20, tokens=256 * 30, cls_views=2)
+
+    def trained(name, quicker):
+        for module in (fast_recipe, source):
+            monkeypatch.setattr(module, "bytes_are_quicker", lambda _: quicker)
+        return fit(model, tiny / "images", tmp_path / name, settings, "cpu")
+
+    rounded, exact = trained("rounded", True), trained("exact", False)
+    scores = [evaluate(run, images=tiny / "images")["explained_variance"] for run in (rounded, exact)]
+    assert rounded.id != exact.id and scores[0] == pytest.approx(scores[1], abs=0.01) and scores[0] > 0.5
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+        fail_at(patch, fast_recipe.FastRecipe, "step", 8 + 21, KeyboardInterrupt)
+        trained("cut", True)
+    assert trained("cut", True).id == rounded.id
+
+
+def test_a_run_begun_under_earlier_defaults_keeps_them(tiny, tmp_path):
+    given = dict(model=tiny / "model", images=tiny / "images", tokens=2000, device="cpu")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        fail_at(patch, trainer, "save_checked", 1, KeyboardInterrupt)
+        train(**given, out=tmp_path / "cut", init="tokens")
+    record = json.loads((tmp_path / "cut" / config.CONFIG).read_text())
+    del record["settings"]["init"], record["settings"]["near_share"]
+    (tmp_path / "cut" / config.CONFIG).write_text(json.dumps(record))
+    resumed = train(**given, out=tmp_path / "cut")
+    assert resumed.config.settings.features == 1536
+    assert resumed.id == train(**given, out=tmp_path / "whole", init="tokens").id
 
 
 def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):

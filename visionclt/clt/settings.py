@@ -16,7 +16,7 @@ from ..errors import InputError
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _FROM_TOKENS = {"features": 1536, "tokens": 3_000_000, "learning_rate": 7e-3, "weight_decay": 6}
-_FROM_TOKENS |= {"near_share": 0, "buffer": 300_000, "reuse": 5}
+_FROM_TOKENS |= {"near_share": 0, "buffer": 300_000, "reuse": 5, "patches": 112}
 _PAPER = {
     "init": "tokens",
     "near_share": 0,
@@ -50,7 +50,7 @@ class Settings(BaseModel):
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
-    tokens: PositiveInt = 2_000_000
+    tokens: PositiveInt = 1_500_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch: PositiveInt = 2048
@@ -64,7 +64,7 @@ class Settings(BaseModel):
     "`fast`: the first share of the steps, in which a feature writes only to its own layer and the next."
     buffer: PositiveInt = 200_000
     "The most tokens held at once, over all ranks."
-    patches: PositiveInt | None = 112
+    patches: PositiveInt | None = 64
     "How many of an image's patches are kept. None keeps them all."
     reuse: PositiveFloat = 3
     "How often a token is drawn before the buffer is refilled."
@@ -90,10 +90,10 @@ class Settings(BaseModel):
     def _recipe_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("recipe") == "paper":
             return _PAPER | given
-        if given.get("init") == "tokens" or given.get("kind", "clt") != "clt":
-            given = _FROM_TOKENS | given | {"init": "tokens"}
         if isinstance(tokens := given.get("tokens"), int):
-            return {"batch": max(size for size in (256, 512, 1024, 2048) if size <= max(256, tokens / 700))} | given
+            given = {"batch": max(size for size in (256, 512, 1024, 2048) if size <= max(256, tokens / 700))} | given
+        if given.get("init") == "tokens" or given.get("kind", "clt") != "clt":
+            return _FROM_TOKENS | given | {"init": "tokens"}
         return given
 
     @model_validator(mode="after")

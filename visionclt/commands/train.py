@@ -56,7 +56,7 @@ def train(
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 2 million by default, 1 million when adapting, or 250 million under the paper recipe.
+        Tokens to train on: 1.5 million by default, 1 million when adapting, or 250 million under the paper recipe.
     minutes
         In place of --tokens: size the run, index included, to about this time on this machine.
     recipe

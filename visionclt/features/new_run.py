@@ -21,6 +21,7 @@ from ..clt import ranks
 from ..clt.buffer import round_tokens
 from ..clt.model import reaches
 from ..clt.pace import measure_pace
+from ..clt.rounding import table_dtype
 from ..clt.settings import Settings
 from ..clt.storage import digest, save_tensors
 from ..clt.trainer import CHECKPOINT, Trainer, drop_checkpoint, steps_done
@@ -44,8 +45,9 @@ def footprint(backbone: Backbone, settings: Settings) -> tuple[int, int]:
     weights = (layers + blocks) * settings.features * width
     buffer = 2 * layers * width * ranks.share(round_tokens(settings))
     if settings.recipe == "fast":
-        held = 4 + 2 * narrow
-        stored = 4 + narrow
+        table = table_dtype(width, backbone.device, backbone.dtype).itemsize
+        held = 4 + 2 * table
+        stored = 4 + table
         step = batch * (3 * narrow * layers * width + narrow * settings.features)
     else:
         held = 16 + narrow
