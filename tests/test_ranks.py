@@ -31,7 +31,9 @@ def three_steps():
     "The weights after three batches, of which this rank sees its share."
     data = torch.randn(2, 3, 101, 16, generator=torch.Generator().manual_seed(0))
     whole = TokenBatch(*data, torch.arange(101) % 7 == 0)
-    recipe = FastRecipe(Settings(features=32, l0=4, batch=101), 3, 16, 0.1, torch.device("cpu"), torch.float32)
+    recipe = FastRecipe(
+        Settings(features=32, l0=4, batch=101, tokens=303), 3, 16, 0.1, torch.device("cpu"), torch.float32
+    )
     with torch.no_grad():
         recipe.initialise(whole)
         recipe.refresh()

@@ -68,7 +68,9 @@ def assert_same(today, then):
     def near(leaf):
         return pytest.approx(leaf, rel=1e-3, abs=1e-4, nan_ok=True) if isinstance(leaf, float) else leaf
 
-    assert leaves(today) == {place: near(leaf) for place, leaf in leaves(then).items()}
+    added = "always_on", "l0_outliers"  # figures that `evaluate` has gained
+    kept = {place: leaf for place, leaf in leaves(today).items() if not set(added) & set(place.split("/"))}
+    assert kept == {place: near(leaf) for place, leaf in leaves(then).items()}
 
 
 def test_what_it_stored_opens_with_the_same_answers(stored, inputs):

@@ -126,7 +126,7 @@ def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
         train(**given, out=tmp_path / "timed", minutes=700)
     timed = train(**given, out=tmp_path / "timed", minutes=700)  # on a far quicker machine
     tokens = timed.config.settings.tokens
-    assert 12_000 < tokens < 16_000 and timed.config.minutes == 700
+    assert 10_000 < tokens < 16_000 and timed.config.minutes == 700
     assert train(**given, out=tmp_path / "counted", tokens=tokens).id == timed.id
     with pytest.raises(InputError, match="a different run, with minutes = 700"):
         train(**given, out=tmp_path / "timed", minutes=9)

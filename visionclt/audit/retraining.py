@@ -32,7 +32,7 @@ class Retraining:
     steps: int
     pairs: int = 8
     rate: float = 0.08
-    "The peak learning rate, times the model's width or 192, whichever is more."
+    "The peak learning rate, times the model's width or 64, whichever is more."
     agreement: float = 1.0
 
 
@@ -97,7 +97,7 @@ def retrain(
     body = _learning([*upper, adapter.final_norm, adapter.pooled_norm, adapter.projection])
     top = _learning([adapter.classifier, head])
     optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], betas=(0.9, 0.95), weight_decay=0, fused=True)
-    rates = [factor * settings.rate / max(192, original.width) for factor in (1, 5)]
+    rates = [factor * settings.rate / max(64, original.width) for factor in (1, 5)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, settings.steps, pct_start=0.15)
     for _ in progress(range(settings.steps), desc="Repairing", unit=" steps"):
         pairs = draw(settings.pairs)

@@ -22,7 +22,7 @@ from ..clt.scaling import OUTLIER
 from ..clt.sparsity import ALWAYS_ON
 from ..data.images import Images
 from ..data.labels import model_labels
-from ..data.loading import batches, stratified
+from ..data.loading import stratified
 from ..progress import progress
 from .model import ReplacementModel, Seen
 

@@ -8,8 +8,10 @@ datasets:
   test: {title: bundled photos (test), bundled: val}
   groups: {title: bundled objects on textures, bundled: groups, split: train}
 runs:
-  vit: {model: vit, images: train, features: 384, l0: 16, tokens: 150000, batch: 512, reuse: 8, index: 120}
+  vit:
+    {model: vit, images: train, init: tokens, features: 384, l0: 16, tokens: 150000, batch: 512, reuse: 8, index: 120}
   dino: &dino
-    {model: dino, images: train, unlabelled: [groups], features: 256, l0: 12, tokens: 70000, batch: 512, reuse: 8, index: 65}
+    {model: dino, images: train, unlabelled: [groups], init: tokens, features: 256, l0: 12, tokens: 70000, batch: 512,
+     reuse: 8, index: 65}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
