@@ -6,10 +6,10 @@
 __all__ = ['scores', 'soft_worst_group', 'best_threshold', 'sample_statistics', 'steered_embeddings', 'spliced_embeddings',
            'class_evidence', 'guessed_places', 'Removal', 'Table2']
 
-# %% ../../nbs/api/experiments/table2.ipynb #5fa41987
+# %% ../../nbs/api/experiments/table2.ipynb #3746d9e3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,10 @@ from ..circuits.target import Target
 from ..clt.concept import Concept
 from ..data.images import Images
 from ..data.waterbirds import Split, Waterbirds
+from ..errors import unknown
 from .backgrounds import cue_logits, tuned_afr
 from .classes import Stage, uncached
-from .splice import splice_margins, vocabulary
+from .splice import LAND_WORDS, splice_margins, vocabulary, word_embeddings, word_weights
 from ..features.codes import encode_images
 from ..features.probe import embed_images
 from ..features.run import Run
@@ -87,8 +88,10 @@ def guessed_places(run: Run, photos: Images, labels: np.ndarray, choices: list[l
     codes = encode_images(run, photos)
     return torch.tensor(np.array([split_by(codes, each, labels) if each else 0 * labels for each in choices]))
 
-# %% ../../nbs/api/experiments/table2.ipynb #0265d8d2
+# %% ../../nbs/api/experiments/table2.ipynb #93b698b8
 _RULES = {"symmetric": symmetric_difference, "difference": difference}
+_PENALTIES = (0.1, 0.2, 0.3)  # SpLiCE's. The paper's 0.3 is for CLIP's cosines
+_OPTIONAL = ("cues", "refit", "difference_even_means", "sae_difference", "batchtopk_sae_difference")
 
 
 class Removal(NamedTuple):
@@ -102,7 +105,9 @@ class Removal(NamedTuple):
 
 @dataclass
 class Table2:
-    "`runs` has the dictionaries by name, the CLT as `clt`. `sample` and `validation` are photos a group."
+    """`runs` has the dictionaries by name, the CLT as `clt`. `sample` and `validation` are photos a group.
+
+    `left_out` names costly rows of this project's own that are not to be run."""
 
     runs: Mapping[str, Run]
     data: Waterbirds
@@ -115,17 +120,23 @@ class Table2:
     waters: Sequence[float] = ()
     steps: int = 60
     tuning: list[dict] = field(default_factory=list)
+    left_out: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name in {*self.left_out} - {*_OPTIONAL}:
+            raise unknown("row to leave out", name, _OPTIONAL)
         self.clt = self.runs["clt"]
         self._chosen = dict[tuple[str, str], tuple[int, float]]()
         splits = {name: getattr(self.data, name) for name in ("train", "val", "test")}
         self.embeddings = {name: embed_images(self.clt.backbone, split.images) for name, split in splits.items()}
 
+    def _kept(self, seed: int) -> np.ndarray:
+        return some_of_each(self.data.train.y, lambda size: round(0.9 * size), seed)
+
     def probe(self, seed: int, *balanced: np.ndarray, C: float = 0.001) -> Head:
         "L2 logistic regression on standardised embeddings, with any groups `balanced`."
         y = self.data.train.y
-        kept = some_of_each(y, lambda size: round(0.9 * size), seed)
+        kept = self._kept(seed)
         weights = balancing_weights(*(column[kept] for column in balanced)) if balanced else np.ones(len(kept))
         return fit_probe(
             self.embeddings["train"][kept], y[kept].tolist(), self.data.classes, C, (weights / 0.9).tolist()
@@ -172,52 +183,90 @@ class Table2:
             found += suspects(judge(self.stage(class_evidence, self.clt, self.probe(seed), photos, label)), 10)
         return list(dict.fromkeys(found))
 
-    def _without_ablation(self, seed: int, places: np.ndarray, part: np.ndarray) -> dict[str, Tensor]:
+    @cached_property
+    def _texts(self) -> Tensor:
+        return self.stage(word_embeddings, self.clt.backbone, vocabulary(self.words))
+
+    def _splice(self, penalty: float, split: str, seed: int, removed: int = len(LAND_WORDS)) -> Tensor:
+        train = self.embeddings["train"]
+        known = self.stage(word_weights, train, train, self._texts, penalty)
+        scored = self.stage(word_weights, self.embeddings[split], train, self._texts, penalty)
+        kept = self._kept(seed)
+        return splice_margins(known[kept], self.data.train.y[kept], scored, range(removed))
+
+    def _splice_penalty(self, seed: int) -> float:
+        def merit(penalty: float) -> float:
+            margins = self._splice(penalty, "val", seed)
+            setting = {"rule": "splice", "penalty": penalty}
+            self.tuning.append(setting | scores(margins, self.data.val, self.data.groups))
+            return soft_worst_group(margins, self.data.val) if margins.std() > 0 else 0
+
+        return max(_PENALTIES, key=merit)
+
+    def _without_ablation(self, seed: int, part: np.ndarray) -> dict[str, Tensor]:
         train = self.data.train
         test = self.embeddings["test"][part]
         probe = self.probe(seed)
         heads = {"original": probe, "original_c1": self.probe(seed, C=1), "classes_balanced": self.probe(seed, train.y)}
-        heads |= {"groups_balanced": self.probe(seed, train.y, train.place), "refit": self.probe(seed, train.y, places)}
+        heads["groups_balanced"] = self.probe(seed, train.y, train.place)
         found = {name: _margins(head, test) for name, head in heads.items()}
         cut = best_threshold(_margins(probe, self.embeddings["val"]), self.data.val)
         found["threshold_moved"] = found["original"] - cut
         afr = tuned_afr(probe, self.embeddings["train"], self.embeddings["val"], self.data)
         found["afr"] = _margins(afr, test)
-        photos = self.data.test.images.subset(part)
-        found["cues"] = self.stage(cue_logits, self.clt, probe, train.images, photos, self.steps, seed)[0].diff()[:, 0]
-        if text := self.clt.backbone.text:
-            found["splice"] = splice_margins(text, self.embeddings["train"], train.y, test, vocabulary(self.words))
+        if "cues" not in self.left_out:
+            photos = self.data.test.images.subset(part)
+            logits = self.stage(cue_logits, self.clt, probe, train.images, photos, self.steps, seed)[0]
+            found["cues"] = logits.diff()[:, 0]
         return found
+
+    def _guesses(self, seeds: Sequence[int]) -> dict[int, np.ndarray]:
+        "Each seed's guess at the training photos' places, for `refit`."
+        if "refit" in self.left_out:
+            return {}
+        train = self.data.train
+        guessed = self.stage(guessed_places, self.clt, train.images, train.y, [*map(self.suspects, seeds)])
+        return dict(zip(seeds, guessed.numpy(), strict=True))
 
     def _ablations(self, seed: int) -> dict[str, Removal]:
         chosen: dict[str, Removal] = {}
         for name in self.runs:
             labels = ("ours", "difference") if name == "clt" else (name, f"{name}_difference")
-            chosen |= {label: self.removal(name, rule, seed) for label, rule in zip(labels, _RULES, strict=True)}
+            wanted = {label: rule for label, rule in zip(labels, _RULES, strict=True) if label not in self.left_out}
+            chosen |= {label: self.removal(name, rule, seed) for label, rule in wanted.items()}
         chosen["ours_spliced"] = chosen["ours"]._replace(spliced=True)
         best = chosen["difference"]
         count = len(chosen["difference"].concepts)
         active = top_concepts(self._statistics("clt", seed)["means"].mean(0).amax(0), 10 * count)
         drawn = [active[n] for n in np.random.default_rng(seed).permutation(len(active))[:count]]
-        return chosen | {"difference_even_means": best._replace(water=0.5), "random": best._replace(concepts=drawn)}
+        if "difference_even_means" not in self.left_out:
+            chosen["difference_even_means"] = best._replace(water=0.5)
+        return chosen | {"random": best._replace(concepts=drawn)}
 
     def rows(self, seeds: Sequence[int]) -> pd.DataFrame:
         "Every condition's scores under every seed."
         train = self.data.train
         test = self.data.test
         rows = []
-        guesses = self.stage(guessed_places, self.clt, train.images, train.y, [*map(self.suspects, seeds)]).numpy()
+        guesses = self._guesses(seeds)
+        penalty = self._splice_penalty(seeds[0]) if self.clt.backbone.text else None
         turn = pd.Series(test.group).sample(frac=1, random_state=0).pipe(lambda s: s.groupby(s).cumcount()).sort_index()
         for number, seed in enumerate(seeds):
             part = np.flatnonzero(turn % len(seeds) == number)
-            margins = self._without_ablation(seed, guesses[number], part)
+            margins = self._without_ablation(seed, part)
+            if guesses:
+                margins["refit"] = _margins(self.probe(seed, train.y, guesses[seed]), self.embeddings["test"][part])
+            if penalty:
+                margins["splice"] = self._splice(penalty, "test", seed)[part]
+                margins["splice_all_words"] = self._splice(penalty, "test", seed, removed=0)[part]
             ablations = self._ablations(seed)
             margins |= {label: self._ablated(chosen, test.subset(part), seed) for label, chosen in ablations.items()}
             results = {label: scores(each, test.subset(part), self.data.groups) for label, each in margins.items()}
             for label, removal in ablations.items():
                 results[label] |= {"concepts": len(removal.concepts), "water": removal.water}
-            agreement = (guesses[number] == train.place).mean()
-            results["refit"]["agreement_with_places"] = max(agreement, 1 - agreement)
+            if guesses:
+                agreement = (guesses[seed] == train.place).mean()
+                results["refit"]["agreement_with_places"] = max(agreement, 1 - agreement)
             results["classes_balanced"]["agreement_with_places"] = (train.y == train.place).mean()
             rows += [(label, *score, seed) for label, found in results.items() for score in found.items()]
         return pd.DataFrame(rows, columns=["condition", "metric", "value", "seed"])

@@ -15,12 +15,14 @@ from matplotlib.figure import Figure
 
 from .theme import BLUE, GREEN, GREY, INK, ORANGE, RED, colour, new_figure, palette, plain, themed
 
-# %% ../../nbs/api/viz/results.ipynb #b4426e63
+# %% ../../nbs/api/viz/results.ipynb #842be3a1
 _ROWS = {
     "ours": "the paper's rule",
     "ours_spliced": "the paper's rule, spliced",
     "paper_rule": "the paper's rule",
     "cues": "repair --audit",
+    "splice": "SpLiCE",
+    "splice_all_words": "SpLiCE, no word removed",
     "kmeans": "k-means",
     "afr": "AFR",
 }
