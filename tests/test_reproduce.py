@@ -121,19 +121,20 @@ def test_a_failure_stops_no_other_notebook_and_leaves_no_stale_figure(cli, tmp_p
 
 
 def test_papermill_alone_checks_parameters_and_repeats_itself(tiny, tmp_path):
+    "papermill runs an article's upper cells too, so this takes one whose upper cells need no real model."
     profile = {"models": {"vit": str(tiny / "model")}, "runs": {"vit": dict(features=32, l0=4, tokens=2000)}}
     given = [part for key, value in profile.items() for part in ("-p", key, json.dumps(value))]
 
     def papermill(out, *more):
-        line = [sys.executable, "-m", "papermill", paper_notebooks()["fig08_galleries"], tmp_path / "out.ipynb", *given]
+        line = [sys.executable, "-m", "papermill", paper_notebooks()["train"], tmp_path / "out.ipynb", *given]
         env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
         env |= {"VISIONCLT_CACHE": str(tmp_path / f"cache {out}")}
         return subprocess.run([*line, "-p", "out", tmp_path / out, *more], env=os.environ | env, capture_output=True)
 
     assert [papermill(out, "-y", "run_names: [vit]").returncode for out in "ab"] == [0, 0]
-    tables = [file.read_text() for file in tmp_path.glob("[ab]/*/fig08_galleries.csv")]
-    assert tables[0] == tables[1] and len(tables[0].splitlines()) == 4
-    assert b"Unknown parameter of fig08_galleries 'sede'" in papermill("c", "-p", "sede", "1").stderr
+    tables = [file.read_text() for file in tmp_path.glob("[ab]/*/train.csv")]
+    assert tables[0] == tables[1] and "explained_variance" in tables[0]
+    assert b"Unknown parameter of train 'sede'" in papermill("c", "-p", "sede", "1").stderr
 
 
 @pytest.mark.parametrize(
