@@ -1,4 +1,4 @@
-run_names: [vit_b]
+run_names: [vit_b, dino_b, siglip]
 classes: 30
 train_images: 5
 test_images: 8
