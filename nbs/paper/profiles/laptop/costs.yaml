@@ -17,7 +17,7 @@ notebooks:
   fig03_sweep: [9, 4, 2]
   table1_global_ablation: [45, 6, 0]
   fig04_instance_circuit: [1, 4, 0]
-  fig05_faithfulness: [27, 8, 0]
+  fig05_faithfulness: [25, 6, 0]
   fig06_spurious: [3, 4, 0]
   table2_waterbirds: [28, 4, 0]
   fig07_model_comparison: [3, 6, 0]
