@@ -133,7 +133,7 @@ def test_papermill_alone_checks_parameters_and_repeats_itself(tiny, tmp_path):
 
     assert [papermill(out, "-y", "run_names: [vit]").returncode for out in "ab"] == [0, 0]
     tables = [file.read_text() for file in tmp_path.glob("[ab]/*/train.csv")]
-    assert tables[0] == tables[1] and "explained_variance" in tables[0]
+    assert tables[0] == tables[1] and "explained_variance" in tables[0] and len(tables[0].splitlines()) == 11
     assert b"Unknown parameter of train 'sede'" in papermill("c", "-p", "sede", "1").stderr
 
 
