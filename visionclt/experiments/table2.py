@@ -6,10 +6,10 @@
 __all__ = ['scores', 'soft_worst_group', 'best_threshold', 'sample_statistics', 'steered_embeddings', 'spliced_embeddings',
            'class_evidence', 'guessed_places', 'Removal', 'Table2']
 
-# %% ../../nbs/api/experiments/table2.ipynb #3746d9e3
+# %% ../../nbs/api/experiments/table2.ipynb #b3b6b85b
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,14 @@ from ..data.waterbirds import Split, Waterbirds
 from ..errors import unknown
 from .backgrounds import cue_logits, tuned_afr
 from .classes import Stage, uncached
-from .splice import LAND_WORDS, splice_margins, vocabulary, word_embeddings, word_weights
+from visionclt.experiments.splice import (
+    LAND_WORDS,
+    PENALTIES,
+    splice_margins,
+    split_weights,
+    vocabulary,
+    word_embeddings,
+)
 from ..features.codes import encode_images
 from ..features.probe import embed_images
 from ..features.run import Run
@@ -88,9 +95,8 @@ def guessed_places(run: Run, photos: Images, labels: np.ndarray, choices: list[l
     codes = encode_images(run, photos)
     return torch.tensor(np.array([split_by(codes, each, labels) if each else 0 * labels for each in choices]))
 
-# %% ../../nbs/api/experiments/table2.ipynb #93b698b8
+# %% ../../nbs/api/experiments/table2.ipynb #ecd6bf9b
 _RULES = {"symmetric": symmetric_difference, "difference": difference}
-_PENALTIES = (0.1, 0.2, 0.3)  # SpLiCE's. The paper's 0.3 is for CLIP's cosines
 _OPTIONAL = ("cues", "refit", "difference_even_means", "sae_difference", "batchtopk_sae_difference")
 
 
@@ -183,25 +189,24 @@ class Table2:
             found += suspects(judge(self.stage(class_evidence, self.clt, self.probe(seed), photos, label)), 10)
         return list(dict.fromkeys(found))
 
-    @cached_property
-    def _texts(self) -> Tensor:
-        return self.stage(word_embeddings, self.clt.backbone, vocabulary(self.words))
+    def _splice_weights(self, seed: int) -> tuple[Tensor, Tensor]:
+        "The training and test photos as sums of words, under the penalty that is best on validation photos."
+        texts = self.stage(word_embeddings, self.clt.backbone, vocabulary(self.words))
 
-    def _splice(self, penalty: float, split: str, seed: int, removed: int = len(LAND_WORDS)) -> Tensor:
-        train = self.embeddings["train"]
-        known = self.stage(word_weights, train, train, self._texts, penalty)
-        scored = self.stage(word_weights, self.embeddings[split], train, self._texts, penalty)
-        kept = self._kept(seed)
-        return splice_margins(known[kept], self.data.train.y[kept], scored, range(removed))
-
-    def _splice_penalty(self, seed: int) -> float:
         def merit(penalty: float) -> float:
-            margins = self._splice(penalty, "val", seed)
-            setting = {"rule": "splice", "penalty": penalty}
+            known, scored = split_weights(self.embeddings, "val", texts, penalty, self.stage)
+            margins = self._word_probes(known, scored, seed)["splice"]
+            setting = {"rule": "splice", "penalty": penalty, "size": (scored > 0).sum().item() / len(scored)}
             self.tuning.append(setting | scores(margins, self.data.val, self.data.groups))
             return soft_worst_group(margins, self.data.val) if margins.std() > 0 else 0
 
-        return max(_PENALTIES, key=merit)
+        return split_weights(self.embeddings, "test", texts, max(PENALTIES, key=merit), self.stage)
+
+    def _word_probes(self, known: Tensor, scored: Tensor, seed: int) -> dict[str, Tensor]:
+        kept = self._kept(seed)
+        removed = {"splice": range(len(LAND_WORDS)), "splice_all_words": range(0)}
+        labels = self.data.train.y[kept]
+        return {name: splice_margins(known[kept], labels, scored, words) for name, words in removed.items()}
 
     def _without_ablation(self, seed: int, part: np.ndarray) -> dict[str, Tensor]:
         train = self.data.train
@@ -220,13 +225,24 @@ class Table2:
             found["cues"] = logits.diff()[:, 0]
         return found
 
-    def _guesses(self, seeds: Sequence[int]) -> dict[int, np.ndarray]:
-        "Each seed's guess at the training photos' places, for `refit`."
-        if "refit" in self.left_out:
-            return {}
+    def _refit_rows(self, seeds: Sequence[int]) -> list[tuple]:
+        "The probe fitted again on each seed's guess at the training photos' places."
         train = self.data.train
         guessed = self.stage(guessed_places, self.clt, train.images, train.y, [*map(self.suspects, seeds)])
-        return dict(zip(seeds, guessed.numpy(), strict=True))
+        rows = []
+        for (seed, part), guess in zip(self._parts(seeds).items(), guessed.numpy(), strict=True):
+            margins = _margins(self.probe(seed, train.y, guess), self.embeddings["test"][part])
+            agreement = (guess == train.place).mean()
+            found = scores(margins, self.data.test.subset(part), self.data.groups)
+            found["agreement_with_places"] = max(agreement, 1 - agreement)
+            rows += [("refit", *score, seed) for score in found.items()]
+        return rows
+
+    def _parts(self, seeds: Sequence[int]) -> dict[int, np.ndarray]:
+        "Each seed's share of every test group."
+        groups = pd.Series(self.data.test.group).sample(frac=1, random_state=0)
+        turn = groups.groupby(groups).cumcount().sort_index()
+        return {seed: np.flatnonzero(turn % len(seeds) == number) for number, seed in enumerate(seeds)}
 
     def _ablations(self, seed: int) -> dict[str, Removal]:
         chosen: dict[str, Removal] = {}
@@ -248,27 +264,20 @@ class Table2:
         train = self.data.train
         test = self.data.test
         rows = []
-        guesses = self._guesses(seeds)
-        penalty = self._splice_penalty(seeds[0]) if self.clt.backbone.text else None
-        turn = pd.Series(test.group).sample(frac=1, random_state=0).pipe(lambda s: s.groupby(s).cumcount()).sort_index()
-        for number, seed in enumerate(seeds):
-            part = np.flatnonzero(turn % len(seeds) == number)
+        words = self._splice_weights(seeds[0]) if self.clt.backbone.text else None
+        for seed, part in self._parts(seeds).items():
             margins = self._without_ablation(seed, part)
-            if guesses:
-                margins["refit"] = _margins(self.probe(seed, train.y, guesses[seed]), self.embeddings["test"][part])
-            if penalty:
-                margins["splice"] = self._splice(penalty, "test", seed)[part]
-                margins["splice_all_words"] = self._splice(penalty, "test", seed, removed=0)[part]
+            if words:
+                margins |= self._word_probes(words[0], words[1][part], seed)
             ablations = self._ablations(seed)
             margins |= {label: self._ablated(chosen, test.subset(part), seed) for label, chosen in ablations.items()}
             results = {label: scores(each, test.subset(part), self.data.groups) for label, each in margins.items()}
             for label, removal in ablations.items():
                 results[label] |= {"concepts": len(removal.concepts), "water": removal.water}
-            if guesses:
-                agreement = (guesses[seed] == train.place).mean()
-                results["refit"]["agreement_with_places"] = max(agreement, 1 - agreement)
             results["classes_balanced"]["agreement_with_places"] = (train.y == train.place).mean()
             rows += [(label, *score, seed) for label, found in results.items() for score in found.items()]
+        if "refit" not in self.left_out:
+            rows += self._refit_rows(seeds)
         return pd.DataFrame(rows, columns=["condition", "metric", "value", "seed"])
 
 
