@@ -12,7 +12,7 @@ import pandas as pd
 
 from .effects import Claim, Effect, is_cramped, lead, level, rise, rows_where
 
-# %% ../../nbs/api/reproduce/claims.ipynb #94d4d427
+# %% ../../nbs/api/reproduce/claims.ipynb #ddbca928
 _FAMILIES = {"vit": "vit", "dino": "dino", "clip": "clip", "siglip": "clip"}
 
 
@@ -52,11 +52,15 @@ def _densest(table: pd.DataFrame, family: str, kind: str) -> Effect:
     return lead(named, family, sorted({"clip", "dino", "vit"} - {family}), metric=kind)
 
 
+def _least_rise_with_depth(table: pd.DataFrame) -> Effect:
+    return Effect(min(rise(rows, "layer", "model").value for _, rows in table.groupby("model")))
+
+
 def _ablation_drop(table: pd.DataFrame) -> Effect:
     values = table.set_index("metric").value
     return Effect(1 - values["logit_ablated"] / values["logit"])
 
-# %% ../../nbs/api/reproduce/claims.ipynb #e1cc9510
+# %% ../../nbs/api/reproduce/claims.ipynb #7541d5fd
 _MODELS = {"vit": "the supervised ViT", "dino": "DINO", "clip": "CLIP (or SigLIP)"}
 
 
@@ -68,8 +72,8 @@ def _global_claims() -> list[Claim]:
             "fig8",
             "fig08_galleries",
             "Concepts grow more abstract with depth",
-            "top images' likeness, last layer less first",
-            partial(rise, along="layer", fixed="model"),
+            "top images' likeness, last layer less first, in the model with least",
+            _least_rise_with_depth,
             "judged by eye",
         ),
         sweep(
