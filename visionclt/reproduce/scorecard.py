@@ -32,7 +32,7 @@ def verdict(ours: Effect, theirs: float) -> str:
         return "does not hold"
     return "holds in direction only" if ours.low <= 0 or ours.value < 0.75 * theirs else "holds"
 
-# %% ../../nbs/api/reproduce/scorecard.ipynb #34c7f49c
+# %% ../../nbs/api/reproduce/scorecard.ipynb #0878f6e9
 def _theirs(claim: Claim) -> float:
     paper = "s3martcirc" if claim.item.startswith("s3 ") else "concept-circuits"
     with suppress(InputError, LookupError):  # the paper gives no number for it
@@ -42,7 +42,7 @@ def _theirs(claim: Claim) -> float:
 
 def _set_up(record: dict[str, Any]) -> str:
     runs = {f"{run['features']:,} features and {run['tokens'] / 1e6:g}M tokens" for run in record["runs"].values()}
-    steps = [f"{record['parameters']['steps']} steps"] if "steps" in record["parameters"] else []
+    steps = [f"{record['parameters']['steps']} steps"] if "prompts" in record["parameters"] else []
     return ", ".join([*(model["id"] for model in record["models"].values()), *sorted(runs), *steps, *record["data"]])
 
 
