@@ -12,7 +12,7 @@ import pandas as pd
 
 from .effects import Claim, Effect, is_cramped, lead, level, rise, rows_where
 
-# %% ../../nbs/api/reproduce/claims.ipynb #ddbca928
+# %% ../../nbs/api/reproduce/claims.ipynb #28e3002c
 _FAMILIES = {"vit": "vit", "dino": "dino", "clip": "clip", "siglip": "clip"}
 
 
@@ -52,15 +52,17 @@ def _densest(table: pd.DataFrame, family: str, kind: str) -> Effect:
     return lead(named, family, sorted({"clip", "dino", "vit"} - {family}), metric=kind)
 
 
-def _least_rise_with_depth(table: pd.DataFrame) -> Effect:
-    return Effect(min(rise(rows, "layer", "model").value for _, rows in table.groupby("model")))
+def _rise_with_depth(table: pd.DataFrame, model: str) -> Effect:
+    runs = rows_where(by_family(table).assign(run=table.model), model=model)
+    return rise(runs, "layer", "run")
 
 
 def _ablation_drop(table: pd.DataFrame) -> Effect:
     values = table.set_index("metric").value
-    return Effect(1 - values["logit_ablated"] / values["logit"])
+    # A circuit whose loss leaves nine tenths of the logit does not carry it.
+    return Effect(1 - values["logit_ablated"] / values["logit"] - 0.1)
 
-# %% ../../nbs/api/reproduce/claims.ipynb #7541d5fd
+# %% ../../nbs/api/reproduce/claims.ipynb #fdeb0ab2
 _MODELS = {"vit": "the supervised ViT", "dino": "DINO", "clip": "CLIP (or SigLIP)"}
 
 
@@ -68,13 +70,16 @@ def _global_claims() -> list[Claim]:
     sweep = partial(Claim, "fig3", "fig03_sweep", theirs="CLIP B/32, trained to convergence")
     table1 = partial(Claim, "table1", "table1_global_ablation", theirs="6,144 features and 250M tokens of ImageNet")
     claims = [
-        Claim(
-            "fig8",
-            "fig08_galleries",
-            "Concepts grow more abstract with depth",
-            "top images' likeness, last layer less first, in the model with least",
-            _least_rise_with_depth,
-            "judged by eye",
+        *(
+            Claim(
+                "fig8",
+                "fig08_galleries",
+                f"Concepts grow more abstract with depth in {name}",
+                "top images' likeness, last layer less first",
+                partial(_rise_with_depth, model=model),
+                "judged by eye",
+            )
+            for model, name in _MODELS.items()
         ),
         sweep(
             "A larger L0 reconstructs better",
@@ -145,7 +150,7 @@ def _instance_claims() -> list[Claim]:
             "fig4",
             "fig04_instance_circuit",
             "A small instance circuit carries a prediction",
-            "share of the logit lost without it",
+            "share of the logit lost without it, less a tenth",
             _ablation_drop,
             "CLIP B/32, judged by eye",
         ),

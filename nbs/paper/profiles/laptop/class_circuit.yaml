@@ -1,1 +1,2 @@
+run_name: vit_b
 classes: [zebra, pizza, school bus]

@@ -18,6 +18,7 @@ datasets:
   dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
   scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
 runs:
+  # The first four begin as tokens, and are trained only if --set names them for a notebook.
   vit: {model: vit, images: train, init: tokens}
   dino: &dino
     {model: dino, images: train, unlabelled: [groups], init: tokens, features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
@@ -29,3 +30,4 @@ runs:
   dino_b_sae: {<<: *base_sae, model: dino_b}
   siglip: {<<: *base, model: siglip}
   siglip_sae: {<<: *base_sae, model: siglip}
+  siglip_batchtopk: {<<: *base, model: siglip, kind: batchtopk_sae}

@@ -11,6 +11,7 @@ runs:
   dino_b_sae: [7, 6, 0.5]
   siglip: [12, 7, 1.5]
   siglip_sae: [7, 6, 0.5]
+  siglip_batchtopk: [7, 6, 0.5]
 notebooks:
   class_circuit: [1, 4, 0]
   train: [6, 4, 0]

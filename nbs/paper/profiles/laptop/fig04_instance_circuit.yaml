@@ -1,2 +1,3 @@
+run_name: vit_b
 class_name: school bus
 data_name: train

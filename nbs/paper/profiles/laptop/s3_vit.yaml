@@ -1,3 +1,4 @@
+run_name: vit_b
 class_name: zebra
 size: 60
 steps: 40

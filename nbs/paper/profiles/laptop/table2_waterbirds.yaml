@@ -1,7 +1,8 @@
+run_names: {clt: siglip, sae: siglip_sae}
 seeds: [0, 1, 2]
-sizes: [50, 100, 200, 300, 600]
-waters: [0.6, 0.7, 0.8]
-sample: 24
-validation: 25
-audited: 40
-steps: 60
+sizes: [100, 300, 600]
+waters: [0.65, 0.8]
+sample: 14
+validation: 20
+tested: 150
+left_out: [cues, refit, difference_even_means, sae_difference, batchtopk_sae_difference]

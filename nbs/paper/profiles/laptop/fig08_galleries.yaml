@@ -1,0 +1,1 @@
+run_names: [vit_b, dino_b, siglip]
