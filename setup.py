@@ -1,4 +1,7 @@
-"""Builds the package from settings.ini. The paper notebooks, profiles and web files ship in it as `_nbs/`."""
+"""Builds the package from settings.ini. The paper notebooks, profiles and web files ship in it as `_nbs/`.
+
+`visionclt.testing`, the tests' tiny models, does not ship. An editable install still finds it in the checkout.
+"""
 
 import shutil
 from configparser import ConfigParser
@@ -30,7 +33,7 @@ setup(
     author=settings["author"],
     license="Apache-2.0",
     python_requires=f">={settings['min_python']}",
-    packages=find_packages(include=["visionclt*"]),
+    packages=find_packages(include=["visionclt*"], exclude=["visionclt.testing"]),
     install_requires=settings["requirements"].split(),
     extras_require={
         "dev": settings["dev_requirements"].split(),

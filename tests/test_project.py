@@ -52,7 +52,7 @@ def test_the_notebooks_are_clean_and_the_export_is_current(copy):
 
 
 LAYERS = "errors files hardware progress data backbones clt replacement features circuits smartcirc audit viz exports"
-LAYERS += " experiments reproduce commands cli __main__"
+LAYERS += " experiments reproduce book commands cli __main__"
 
 
 def modules():
@@ -105,7 +105,7 @@ def test_imports_run_one_way(imports):
 
 def test_the_library_does_not_import_the_test_helpers(imports):
     users = {module for module, source in imports.edges if package(source) == "testing" != package(module)}
-    assert users <= {"audit.testing"}  # it forwards a released name
+    assert users == set()
 
 
 def test_no_command_but_reproduce_needs_the_experiments(imports):
@@ -116,9 +116,7 @@ def test_no_command_but_reproduce_needs_the_experiments(imports):
 
 @pytest.mark.parametrize("hashed", [TRAINING_CODE, STAGE_CODE])
 def test_a_cache_key_covers_all_the_code_that_it_can_reach(imports, hashed):
-    reached = {
-        package(source) for module, source in imports.edges if package(module) in hashed and module != "audit.testing"
-    }
+    reached = {package(source) for module, source in imports.edges if package(module) in hashed}
     assert "backbones" in reached and reached <= set(hashed)
 
 
@@ -188,6 +186,7 @@ def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_pa
         package = f"git+{copy.as_uri()}"
     run(*pip, "install", *alone, "--target", tmp_path / "site", package)
     shutil.rmtree(copy)
+    assert (tmp_path / "site/visionclt/book.py").exists() and not (tmp_path / "site/visionclt/testing").exists()
 
     there = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     found = run(sys.executable, "-c", "import visionclt.files as files; print(files.resource('paper'))", **there)
