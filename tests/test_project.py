@@ -17,7 +17,7 @@ import torch
 from jaxtyping import TypeCheckError
 
 import visionclt
-from visionclt.experiments.monosemanticity import score
+from visionclt.reproduce.monosemanticity import score
 from visionclt.reproduce.code import STAGE_CODE, TRAINING_CODE
 
 REPO = Path(__file__).parent.parent

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cut_patch', 'run_commands', 'natural_scores']
 
-# %% ../../nbs/api/experiments/natural.ipynb #c2
+# %% ../../nbs/api/experiments/natural.ipynb #669092
 import hashlib
 import time
 from pathlib import Path
@@ -24,9 +24,9 @@ from ..data.images import Images, join, open_images
 from .fine_tuning import fine_tune
 from .planted import Protocol, Scores
 from .repairs import original_logits, rival_logits
-from .timing import time_command
 from ..features.run import Run, load_run
 from ..files import cache_dir, read_table
+from ..reproduce.timing import time_command
 
 # %% ../../nbs/api/experiments/natural.ipynb #c4
 def cut_patch(photo: Image.Image) -> np.ndarray | None:

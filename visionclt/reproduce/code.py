@@ -13,9 +13,9 @@ from pathlib import Path
 
 import visionclt
 
-# %% ../../nbs/api/reproduce/code.ipynb #c5
+# %% ../../nbs/api/reproduce/code.ipynb #35260f
 TRAINING_CODE = ("errors", "files", "hardware", "progress", "data", "backbones", "clt", "replacement", "features")
-STAGE_CODE = (*TRAINING_CODE, "circuits", "smartcirc", "audit", "experiments")
+STAGE_CODE = (*TRAINING_CODE, "circuits", "smartcirc", "audit", "experiments", "reproduce")
 
 
 @cache

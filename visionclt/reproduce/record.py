@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['Record']
 
-# %% ../../nbs/api/reproduce/record.ipynb #c2
+# %% ../../nbs/api/reproduce/record.ipynb #8bb74d
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..experiments.machine import describe_machine, portable
 from .dictionaries import Dictionaries
 from .setup import Setup
 from .sources import Sources
 from .stages import StageCache
+from .timing import describe_machine, portable
 
 # %% ../../nbs/api/reproduce/record.ipynb #c4
 @dataclass(frozen=True)

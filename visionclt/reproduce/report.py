@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ResultWriter']
 
-# %% ../../nbs/api/reproduce/report.ipynb #c2
+# %% ../../nbs/api/reproduce/report.ipynb #0b6a3b
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,10 +13,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..experiments.machine import portable
 from ..files import atomic, write_table
 from .record import Record
 from .results import drop_stale, keep_out_of_git
+from .timing import portable
 from ..viz.theme import caption, save_figure
 
 # %% ../../nbs/api/reproduce/report.ipynb #c4
