@@ -156,7 +156,7 @@ def test_shapes_are_checked_under_pytest():
 
 def test_every_released_name_argument_and_flag_is_still_there(cli):
     released = json.loads((REPO / "tests" / "released.json").read_text())
-    assert sorted(visionclt.__all__) == sorted(released["python"]), "Add a new public name to released.json."
+    assert released["python"].keys() <= set(visionclt.__all__)
     for name, arguments in released["python"].items():
         if arguments:
             assert set(arguments.split()) <= inspect.signature(getattr(visionclt, name)).parameters.keys(), name

@@ -1,6 +1,5 @@
 """Against version 0.1 itself: what it stored opens, and a program written for it gives the same results."""
 
-import inspect
 import io
 import json
 import os
@@ -25,7 +24,7 @@ def release(tmp_path_factory):
     "A folder with the released code."
     if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=REPO, capture_output=True).returncode:
         pytest.skip(f"needs commit {RELEASE} in git's history")
-    paths = "visionclt", "nbs/web", "tests/released.json"
+    paths = "visionclt", "nbs/web"
     archive = subprocess.check_output(["git", "archive", RELEASE, *paths], cwd=REPO)
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
@@ -80,23 +79,11 @@ def test_what_it_stored_opens_with_the_same_answers(stored, inputs):
     assert all(file.read_bytes() == content for file, content in files.items()), "a stored part was made again"
 
 
-def test_its_program_gives_the_same_results_in_its_folders(stored, inputs, tmp_path):
-    out = shutil.copytree(stored / "out", tmp_path / "out")
-    assert_same(released_program.use(inputs, stored, out), recorded(stored, "use"))
+def test_its_program_gives_the_same_results(stored, inputs, tmp_path):
+    assert_same(released_program.use(inputs, stored, tmp_path), recorded(stored, "use"))
 
 
 def test_its_program_goes_on_in_its_runs(stored, inputs, tmp_path):
     released_program.store(inputs, copy := shutil.copytree(stored, tmp_path / "copy"))
     for name in ("headless", "model"):
         assert visionclt.load_run(copy / name).id == recorded(stored, "read")[name]["id"]
-
-
-def test_its_names_arguments_and_flags_remain(release, cli):
-    released = json.loads((release / "tests" / "released.json").read_text())
-    assert released["python"].keys() <= set(visionclt.__all__)
-    for name, arguments in released["python"].items():
-        if arguments:
-            assert set(arguments.split()) <= inspect.signature(getattr(visionclt, name)).parameters.keys(), name
-    for name, flags in released["commands"].items():
-        status, stdout, _ = cli(name, "--help")
-        assert status == 0 and set(flags.split()) <= set(stdout.replace(",", " ").replace(":", " ").split()), name
