@@ -16,7 +16,7 @@ import transformers as hf
 from PIL import Image
 
 from visionclt import audit_class, class_circuit, evaluate, explain, load_backbone, load_run, train
-from visionclt.audit.paste_test import says
+from visionclt.audit.paste_test import predicts
 from visionclt.data.labels import unnamed_labels
 from visionclt.features import briefing
 from visionclt.testing.models import randomise, tiny_images, tiny_model
@@ -135,7 +135,7 @@ def test_a_multi_label_model_is_audited_on_one_finding_and_not_retrained(finding
     assert [(each.name, each.target.rival) for each in audit.by_class] == [("red", "zero")]
     assert len(audit.tested.sample.labels) == 40
     logits = torch.tensor([[-1.0, -5.0], [1.0, 5.0]])
-    assert says(logits, (0,), audit.tested.multi_label).tolist() == [False, True]
+    assert predicts(logits, (0,), audit.tested.multi_label).tolist() == [False, True]
     repair = ["repair", run.path, "--images", run.path.parent / "photos", "--out", tmp_path / "repair"]
     assert "multi-label" in refused(*repair, "--audit", tmp_path / "audit")
     assert "multi-label" in refused(*repair, "--remove", "L1/2", "--refit")

@@ -1,11 +1,11 @@
-"""A result changes whole or not at all, and a command touches only the files that it wrote."""
+"""Two results never mix, and a command touches only the files that it wrote."""
 
 import errno
-import json
 import os
 import shutil
 from itertools import count
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -39,12 +39,6 @@ def shown(out):
     return {name: (out / name).read_text("latin-1") for name in names if not name.startswith((".", "visionclt.json"))}
 
 
-def drop_list(out):
-    "Mark the folder as version 0.1 did."
-    kind = json.loads((out / "visionclt.json").read_text())["kind"]
-    (out / "visionclt.json").write_text(f'{{"format_version": 1, "kind": "{kind}"}}\n')
-
-
 def before_each_change(patch, action):
     def watch(owner, name):
         original = getattr(owner, name)
@@ -60,13 +54,20 @@ def before_each_change(patch, action):
     watch(Path, "write_text")
 
 
-@pytest.fixture(params=["listed", "unlisted"])
-def out(request, tmp_path):
+@pytest.fixture
+def out(tmp_path):
     write(out := tmp_path / "out", OLD)
     fill(out, MINE)
-    if request.param == "unlisted":
-        drop_list(out)
     return out
+
+
+def assert_unmixed_and_mendable(out):
+    "Part of one result at most, and all of it if its page is there. The next command then replaces it."
+    left = shown(out)
+    assert MINE.items() <= left.items() and not {"old", "new"} <= set(left.values())
+    assert "index.html" not in left or left in (OLD | MINE, NEW | MINE)
+    write(out, NEW)
+    assert shown(out) == NEW | MINE and not list(out.glob(".partial-*"))
 
 
 def stopped_at(step, error, action):
@@ -87,17 +88,23 @@ def stopped_at(step, error, action):
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
-def test_a_stop_at_any_step_leaves_one_whole_result(out, error):
+def test_a_stop_at_any_step_mixes_nothing(out, error):
     outcomes = []
     for step in count():
         copy = shutil.copytree(out, out.with_name(str(step)))
         if not stopped_at(step, error, lambda copy=copy: write(copy, NEW)):
             break
         outcomes.append(shown(copy))
-        write(copy, NEW)
-        assert shown(copy) == NEW | MINE and not (copy / ".visionclt-draft").exists()
-    assert all(outcome in (OLD | MINE, NEW | MINE) for outcome in outcomes)
+        assert_unmixed_and_mendable(copy)
     assert OLD | MINE in outcomes and NEW | MINE in outcomes
+
+
+@pytest.mark.parametrize("owner, name", [(Path, "write_text"), (os, "fsync")])
+def test_a_full_disk_leaves_the_earlier_result(out, monkeypatch, owner, name):
+    with pytest.raises(OSError, match="No space"), replacing(out, "explorer") as draft:
+        fill(draft, NEW)
+        monkeypatch.setattr(owner, name, Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    assert shown(out) == OLD | MINE and not list(out.glob(".partial-*"))
 
 
 def states_during(action, out):
@@ -117,23 +124,18 @@ def states_during(action, out):
     return copies
 
 
-def give_up(out):
-    with pytest.raises(ZeroDivisionError), replacing(out, "explorer"):
-        raise ZeroDivisionError
-
-
-def test_a_kill_at_any_step_mixes_nothing_and_is_undone(out):
+def test_a_kill_at_any_step_mixes_nothing(out):
     states = states_during(lambda out: write(out, NEW), out)
-    midway = [state for state in states if shown(state).get("data/1-0.js") and "index.html" not in shown(state)]
-    states += states_during(give_up, midway[-1])  # a second kill, while the first is being undone
+    assert any("index.html" not in shown(state) for state in states)
     for state in states:
-        left = shown(state)
-        assert MINE.items() <= left.items() and not {"old", "new"} <= set(left.values())
-        assert "index.html" not in left or left in (OLD | MINE, NEW | MINE)
-        give_up(state)
-        assert shown(state) in (OLD | MINE, NEW | MINE)
-        write(state, NEW)
-        assert shown(state) == NEW | MINE
+        assert_unmixed_and_mendable(state)
+
+
+def test_a_folder_with_no_list_of_its_files_is_refused_before_any_work(out):
+    (out / "visionclt.json").write_text('{"format_version": 1, "kind": "explorer"}')
+    with pytest.raises(InputError, match="no list"), replacing(out, "explorer"):
+        pytest.fail("the work began")
+    assert shown(out) == OLD | MINE
 
 
 @pytest.mark.parametrize("name", ["more/deep/file", "more", "more/deep/file/inner"])
@@ -199,12 +201,8 @@ def commands(tiny):
 def test_each_command_replaces_its_own_files_whole(cli, tiny, tmp_path, command):
     first, second = commands(tiny)[command]
     assert cli(*first, "--out", out := tmp_path / "out").status == 0
-    drop_list(out)
     fill(out, MINE)
     expected = {name for name in shown(out) if name in MINE or not name.startswith("photos/")}
-    # The release that kept no list wrote none of these.
-    for name in ("cues.csv", "photos.csv", "cues.safetensors", "evidence.png"):
-        (out / name).unlink(missing_ok=True)
     old = shown(out)
     statuses = []
     states = states_during(lambda out: statuses.append(cli(*second, "--out", out).status), out)
@@ -217,8 +215,7 @@ def test_each_command_replaces_its_own_files_whole(cli, tiny, tmp_path, command)
 
 def test_exports_lie_side_by_side(cli, refused, tiny, tmp_path):
     assert cli("export", tiny / "clt", "--out", tmp_path).status == 0
-    fill(tmp_path, {"W_enc_3.safetensors": "a deeper run's", "W_notes.safetensors": "mine", "metrics.md": "mine"})
-    drop_list(tmp_path)
+    fill(tmp_path, {"W_notes.safetensors": "mine", "metrics.md": "mine"})
     assert cli("export", tiny / "clt/metrics.csv", "--format", "latex", "--out", tmp_path).status == 0
     assert cli("export", tiny / "clt", "--out", tmp_path).status == 0
     assert "metrics.md" in refused("export", tiny / "clt/metrics.csv", "--format", "markdown", "--out", tmp_path)

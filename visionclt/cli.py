@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/api/cli.ipynb #c2
+# %% ../nbs/api/cli.ipynb #f1f21c
 import atexit
 import gc
 import inspect
@@ -14,16 +14,15 @@ import json
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 import visionclt
-from .commands.outlines import check_paths, outline
+from .commands.outlines import check_paths, read_signature
 from .errors import InputError, unknown
 
-# %% ../nbs/api/cli.ipynb #c5
+# %% ../nbs/api/cli.ipynb #bb83bd
 _COMMANDS = {
     "reproduce": "reproduce_papers",
     "train": "train",
@@ -51,21 +50,16 @@ def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
     if parameter.name in _SEVERAL:
         kind = list[str]
         options = options | {"consume_multiple": True, "negative": "", "json_list": False}
-    elif str in get_args(kind) or Path in get_args(kind):
-        kind = str
     if parameter.default is False:
         options["negative"] = ""
     if parameter.default in (None, ()):
         kind = kind | None
         parameter = parameter.replace(default=None)
-    positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-    place = parameter.POSITIONAL_ONLY if positional else parameter.kind
-    return parameter.replace(annotation=Annotated[kind, Parameter(**options)], kind=place)
+    return parameter.replace(annotation=Annotated[kind, Parameter(**options)])
 
 
 def _command(name: str) -> Callable[..., int]:
-    function = outline(_COMMANDS[name])
-    signature = inspect.signature(function)
+    signature, docstring = read_signature(_COMMANDS[name])
     flags = [*map(_as_flag, signature.parameters.values())]
     if name == "evaluate":
         as_json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
@@ -85,11 +79,17 @@ def _command(name: str) -> Callable[..., int]:
         return int(failed(result))
 
     vars(command)["__signature__"] = inspect.Signature(flags)
-    command.__doc__ = function.__doc__
+    command.__doc__ = docstring
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return command
 
-# %% ../nbs/api/cli.ipynb #c7
+# %% ../nbs/api/cli.ipynb #e87c2d
+_RESUMES = {
+    "train": "the same command goes on from the last checkpoint.",
+    "reproduce": "the same command goes on from the last finished stage.",
+}
+
+
 def _tell(kind: str, message: object) -> None:
     print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
@@ -112,15 +112,16 @@ def _run(arguments: list[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     "Run a command, and return its exit status."
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects to a code page that lacks most names
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
         try:
-            return _run(list(sys.argv[1:] if arguments is None else arguments))
+            return _run(arguments)
         except (InputError, CycloptsError, OSError) as error:
             _tell("Error", error)
             return 2
         except KeyboardInterrupt:
-            _tell("Stopped", "the same command goes on from the last checkpoint or stage.")
+            _tell("Stopped", _RESUMES.get(arguments[0] if arguments else "", "the same command starts afresh."))
             return 130

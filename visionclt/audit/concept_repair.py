@@ -25,16 +25,16 @@ from ..features.run import Run
 from ..progress import progress
 from ..replacement.edit import Edit
 
-# %% ../../nbs/api/audit/concept_repair.ipynb #c3
+# %% ../../nbs/api/audit/concept_repair.ipynb #e21607
 @torch.no_grad()
 def over_photos(run: Run, function: Callable[[Tensor], Tensor], photos: Images) -> Tensor:
-    "A function of pixels, on every photo."
+    "The outputs of `function` on every photo's pixels, stacked, on the CPU."
     groups = progress(pixel_batches(run.backbone, photos, 8), total=-(-len(photos) // 8), unit=" batches")
     return torch.cat([function(pixels).float().cpu() for pixels in groups])
 
 
 def some_of_each(groups: np.ndarray, count: Callable[[int], int], seed: int) -> np.ndarray:
-    "The ascending places of a random `count(size)` members of each group."
+    "The ascending indices of a random `count(size)` members of each group."
     order = np.random.default_rng(seed).permutation(len(groups))
     members = [order[groups[order] == group] for group in np.unique(groups)]
     return np.sort(np.concatenate([each[: count(len(each))] for each in members]))

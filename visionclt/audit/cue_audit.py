@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Attributed', 'Finding', 'CueAudit', 'audit_cues']
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #c2
+# %% ../../nbs/api/audit/cue_audit.ipynb #d87673
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -18,8 +18,8 @@ from torch.nn import functional as F
 
 from visionclt.audit.cue_verdicts import (
     LEAST_EFFECT,
+    CueTraits,
     CueVerdict,
-    Traits,
     is_relied_on,
     judge_cue,
     measure_traits,
@@ -27,22 +27,22 @@ from visionclt.audit.cue_verdicts import (
 )
 from .cues import Cue, Sample, find_cues, join_cues
 from .detector import Detector, presence
-from .looks import Look
+from .looks import Appearance
 from .palette import learn_palette
-from .paste_test import Located, Pasted, paste_test, wilson
+from .paste_test import CueLocations, PasteResult, paste_test, wilson
 from .subject import find_subject
 from ..backbones.backbone import Backbone
 from ..data.labels import short_name
 from ..progress import progress
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #c3
+# %% ../../nbs/api/audit/cue_audit.ipynb #01d1bb
 @dataclass(frozen=True, eq=False)
 class Finding:
-    "One tested cue."
+    "A cue with its paste test and its verdict."
 
-    located: Located
-    traits: Traits
-    pasted: Pasted
+    locations: CueLocations
+    traits: CueTraits
+    pasted: PasteResult
     name: str
     verdict: CueVerdict
     reason: str
@@ -58,8 +58,8 @@ class Finding:
         return float(self.pasted.flipped.mean())
 
     @property
-    def sham(self) -> float:
-        return float(self.pasted.sham_flipped.mean())
+    def control_flips(self) -> float:
+        return float(self.pasted.control_flipped.mean())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -75,8 +75,8 @@ class Finding:
         return self.verdict == "shortcut" and self.traits.is_copy
 
 
-def _counts(pasted: Pasted) -> tuple[int, int, int]:
-    return int(pasted.flipped.sum()), int(pasted.sham_flipped.sum()), len(pasted.flipped)
+def _counts(pasted: PasteResult) -> tuple[int, int, int]:
+    return int(pasted.flipped.sum()), int(pasted.control_flipped.sum()), len(pasted.flipped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +102,8 @@ class CueAudit:
         "What a cue does, such as 'Pasting this patch turns 71% of malignant photos into benign'."
         rows = np.unique(self.sample.labels[finding.pasted.recipients])
         victims = f"{self.class_name(tuple(rows))} photos" if len(rows) == 1 and rows[0] >= 0 else "other photos"
-        verb = "Adding" if isinstance(finding.located.cue.finder, Look) else "Pasting"
-        answer = self.class_name(finding.located.cue.classes)
+        verb = "Adding" if isinstance(finding.locations.cue.finder, Appearance) else "Pasting"
+        answer = self.class_name(finding.locations.cue.classes)
         return f"{verb} this {finding.title} turns {finding.flips:.0%} of {victims} into {answer}."
 
     @property
@@ -133,44 +133,49 @@ class CueAudit:
     def table(self) -> pd.DataFrame:
         "A row for each cue."
         rows = [
-            [key, self.class_name(each.located.cue.classes), each.name, each.verdict, each.flips, *each.interval]
-            + [each.sham, " ".join(map(str, each.located.cue.concepts)), each.reason, len(each.pasted.flipped)]
+            [key, self.class_name(each.locations.cue.classes), each.name, each.verdict, each.flips, *each.interval]
+            + [
+                each.control_flips,
+                " ".join(map(str, each.locations.cue.concepts)),
+                each.reason,
+                len(each.pasted.flipped),
+            ]
             + [each.pasted.survives, *asdict(each.traits).values(), each.looks_like]
             for key, each in self.findings.items()
         ]
         columns = "cue class name verdict flips low high sham concepts reason pasted survives"
-        return pd.DataFrame(rows, columns=[*columns.split(), *Traits.__dataclass_fields__, "looks_like"])
+        return pd.DataFrame(rows, columns=[*columns.split(), *CueTraits.__dataclass_fields__, "looks_like"])
 
     def photo_table(self) -> pd.DataFrame:
         "A row for each photo, with how surely it has each cue."
         classes = [self.class_name((row,)) if row >= 0 else "" for row in self.sample.labels]
-        shown = {key: presence(each.located.heats).numpy() for key, each in self.findings.items()}
+        shown = {key: presence(each.locations.heats).numpy() for key, each in self.findings.items()}
         return pd.DataFrame({"file": self.sample.photos.names, "class": classes, **shown})
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #c5
+# %% ../../nbs/api/audit/cue_audit.ipynb #6580cc
 @dataclass(frozen=True)
-class _Bench:
-    "What every test of one class's cues needs."
+class _CueTester:
+    "Runs paste tests on one class's cues. `discovery` has the indices of the photos that they were found in."
 
     backbone: Backbone
     sample: Sample
     logits: Tensor
     subject: Detector | None
-    seen: np.ndarray
+    discovery: np.ndarray
 
     def test(self, cues: list[Cue]) -> list[Finding]:
         subject = self.subject(self.sample.patches) if self.subject else None
         findings = []
         for cue in progress(cues, desc="Testing cues", unit=" cues"):
-            located = Located.of(cue, self.sample, None)
-            if not len(located.donors):
+            locations = CueLocations.of(cue, self.sample, None)
+            if not len(locations.donors):
                 continue
-            traits = measure_traits(located, subject)
+            traits = measure_traits(locations, subject)
             if traits.on_subject < 0.3 and not traits.is_copy:
-                located = Located.of(cue, self.sample, self.subject)
-            if pasted := paste_test(self.backbone, located, self.logits, self.seen):
+                locations = CueLocations.of(cue, self.sample, self.subject)
+            if pasted := paste_test(self.backbone, locations, self.logits, self.discovery):
                 verdict, reason = judge_cue(traits, *_counts(pasted))
-                findings.append(Finding(located, traits, pasted, name_cue(located, traits), verdict, reason))
+                findings.append(Finding(locations, traits, pasted, name_cue(locations, traits), verdict, reason))
         return findings
 
     def joined(self, findings: list[Finding]) -> list[Finding]:
@@ -179,37 +184,39 @@ class _Bench:
         pieces = [each for each in placed if lead and _is_piece(each, lead)]
         if len(pieces) < 2:
             return findings
-        whole = self.test([join_cues([each.located.cue for each in pieces], self.sample, solid=True)])
+        whole = self.test([join_cues([each.locations.cue for each in pieces], self.sample, solid=True)])
         if not whole or whole[0].verdict != "shortcut":
             return findings
         return whole + [each for each in findings if each not in pieces]
 
     def trimmed(self, finding: Finding) -> Finding:
         "A mark cut down to its own colours, if that flips nearly as many answers."
-        located = finding.located
+        locations = finding.locations
         if not finding.is_mark:
             return finding
         random = np.random.default_rng(0)
-        donors = random.choice(located.donors, 60)
-        without = random.choice(np.flatnonzero(~located.present), len(donors))
-        palette = learn_palette(self.sample.crops[donors], self.sample.crops[without], located.masks(donors))
-        located = replace(located, cue=replace(located.cue, palette=palette))
-        pasted = paste_test(self.backbone, located, self.logits, self.seen)
+        donors = random.choice(locations.donors, 60)
+        without = random.choice(np.flatnonzero(~locations.present), len(donors))
+        palette = learn_palette(self.sample.crops[donors], self.sample.crops[without], locations.masks(donors))
+        locations = replace(locations, cue=replace(locations.cue, palette=palette))
+        pasted = paste_test(self.backbone, locations, self.logits, self.discovery)
         if pasted and is_relied_on(*_counts(pasted)) and pasted.flipped.mean() >= 0.85 * finding.flips:
-            return replace(finding, located=located, pasted=pasted)
+            return replace(finding, locations=locations, pasted=pasted)
         return finding
 
     def background(self, findings: list[Finding]) -> list[Finding]:
-        apart = [each for each in findings if each.traits.is_apart and each.traits.is_telling]
+        apart = [each for each in findings if each.traits.is_off_subject and each.traits.is_class_specific]
         scenery = [each for each in apart if each.traits.share > 0.45 and each.verdict != "shortcut"]
         if sum(each.traits.share for each in scenery) < 0.7:
             return []
-        return self.test([replace(join_cues([each.located.cue for each in scenery], self.sample), behind=self.subject)])
+        return self.test(
+            [replace(join_cues([each.locations.cue for each in scenery], self.sample), behind=self.subject)]
+        )
 
 
 def _is_piece(finding: Finding, shortcut: Finding) -> bool:
     "Whether a cue is mostly in the shortcut's photos, and is a shortcut too or a foreign thing beside it."
-    own, other = finding.located, shortcut.located
+    own, other = finding.locations, shortcut.locations
     both = own.present & other.present
     if both.sum() <= 0.5 * (own.present | other.present).sum():
         return False
@@ -221,20 +228,20 @@ def _is_piece(finding: Finding, shortcut: Finding) -> bool:
 
 
 Attributed = Mapping[tuple[int, ...], tuple[np.ndarray, Tensor]]
-"For each class to audit: the places of the photos that choose its cues, and the concepts' attributions there."
+"For each class to audit: the indices of the photos that choose its cues, and the concepts' attributions there."
 
 
 def audit_cues(backbone: Backbone, sample: Sample, logits: Tensor, attributed: Attributed) -> CueAudit:
     "Find and test the cues of some classes. `logits` are the backbone's on the sample."
     assert backbone.head is not None
     subject = find_subject(sample) if attributed else None
-    tested: list[tuple[_Bench, list[Finding]]] = []
-    for classes, (seen, attributions) in attributed.items():
-        bench = _Bench(backbone, sample, logits, subject, seen)
-        tested.append((bench, bench.joined(bench.test(find_cues(sample, classes, seen, attributions)))))
-    findings = [bench.trimmed(each) for bench, found in tested for each in found]
+    tested: list[tuple[_CueTester, list[Finding]]] = []
+    for classes, (discovery, attributions) in attributed.items():
+        tester = _CueTester(backbone, sample, logits, subject, discovery)
+        tested.append((tester, tester.joined(tester.test(find_cues(sample, classes, discovery, attributions)))))
+    findings = [tester.trimmed(each) for tester, found in tested for each in found]
     if not any(each.is_mark for each in findings):
-        findings += [each for bench, found in tested for each in bench.background(found)]
-    findings.sort(key=lambda each: (each.verdict != "shortcut", each.sham - each.flips))
+        findings += [each for tester, found in tested for each in tester.background(found)]
+    findings.sort(key=lambda each: (each.verdict != "shortcut", each.control_flips - each.flips))
     keyed = {f"C{rank}": each for rank, each in enumerate(findings, 1)}
     return CueAudit(sample, backbone.head.labels, logits, list(attributed), subject, keyed, backbone.head.multi_label)

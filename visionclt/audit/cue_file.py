@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KnownCue', 'known_cues', 'choose_cues', 'write_cues', 'read_cues']
 
-# %% ../../nbs/api/audit/cue_file.ipynb #c2
+# %% ../../nbs/api/audit/cue_file.ipynb #59f872
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,30 +18,32 @@ from torch import Tensor
 from .cue_audit import CueAudit
 from .cues import Cue, Sample
 from .detector import Detector
-from .looks import Look
-from .paste_test import Located
+from .looks import Appearance
+from .paste_test import CueLocations
 from ..clt.concept import Concept
 from ..clt.storage import load_checked, save_checked
 from ..errors import InputError, unknown
 from ..features.run import Run
 
-# %% ../../nbs/api/audit/cue_file.ipynb #c3
+# %% ../../nbs/api/audit/cue_file.ipynb #34a25a
 class KnownCue(NamedTuple):
-    "What a repair needs of a finding. `spares` is the subject's detector, if pasting leaves the subject alone."
+    "A stored cue, with its name and verdict. `spares` is the subject's detector, if pasting leaves the subject alone."
 
     name: str
     verdict: str
     cue: Cue
     spares: Detector | None
 
-    def locate(self, sample: Sample) -> Located:
-        return Located.of(self.cue, sample, self.spares)
+    def locate(self, sample: Sample) -> CueLocations:
+        return CueLocations.of(self.cue, sample, self.spares)
 
 
 def known_cues(audit: CueAudit) -> dict[str, KnownCue]:
-    "The audit's cues, apart from its photos."
+    "The audit's cues by their keys, in a form that can be found in other photos."
     return {
-        key: KnownCue(each.name, each.verdict, each.located.cue, audit.subject if each.located.spared.any() else None)
+        key: KnownCue(
+            each.name, each.verdict, each.locations.cue, audit.subject if each.locations.protected.any() else None
+        )
         for key, each in audit.findings.items()
     }
 
@@ -58,13 +60,13 @@ def choose_cues(known: dict[str, KnownCue], keys: Sequence[str]) -> dict[str, Kn
             raise unknown("cue", key, known)
     return {key: known[key] for key in chosen}
 
-# %% ../../nbs/api/audit/cue_file.ipynb #c4
+# %% ../../nbs/api/audit/cue_file.ipynb #fadace
 _FILE = "cues.safetensors"
 
 
-def _packed(finder: Detector | Look) -> Tensor:
-    "A look as four rows, or a detector as three."
-    if isinstance(finder, Look):
+def _packed(finder: Detector | Appearance) -> Tensor:
+    "An appearance as four rows, or a detector as three."
+    if isinstance(finder, Appearance):
         return torch.stack([finder.usual, finder.changed, finder.axis, torch.full((8,), finder.gap)])
     peak, weights = torch.from_numpy(finder.peak), torch.from_numpy(finder.weights)
     return torch.stack([peak, weights, torch.full_like(peak, finder.bias)])
@@ -74,8 +76,8 @@ def _detector(rows: Tensor) -> Detector:
     return Detector(rows[0].numpy().copy(), rows[1].numpy().copy(), rows[2, 0].item())
 
 
-def _finder(rows: Tensor) -> Detector | Look:
-    return Look(rows[0], rows[1], rows[2], rows[3, 0].item()) if len(rows) == 4 else _detector(rows)
+def _finder(rows: Tensor) -> Detector | Appearance:
+    return Appearance(rows[0], rows[1], rows[2], rows[3, 0].item()) if len(rows) == 4 else _detector(rows)
 
 
 def write_cues(audit: CueAudit, run: Run, folder: Path) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORD', 'Retrained', 'trainable_copy', 'require_donors', 'repair_by_training', 'load_retrained']
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #c2
+# %% ../../nbs/api/audit/cue_repair.ipynb #d861f4
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,7 +17,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from .pairs import Pairs
-from .paste_test import Located
+from .paste_test import CueLocations
 from .retraining import Retraining, has_own_head, retrain
 from ..backbones.adapter import Adapter, hash_weights
 from ..backbones.backbone import Backbone, Pixels
@@ -48,7 +48,7 @@ class Retrained(nn.Module):
     def __repr__(self) -> str:
         return self.summary or f"Retrained({self.backbone!r})"
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #c5
+# %% ../../nbs/api/audit/cue_repair.ipynb #c7eff2
 def trainable_copy(run: Run) -> Adapter:
     "The library's own model, for a repair to change."
     if run.source is None:
@@ -62,10 +62,10 @@ def trainable_copy(run: Run) -> Adapter:
     return adapter
 
 
-def require_donors(cues: Mapping[str, Located]) -> None:
+def require_donors(cues: Mapping[str, CueLocations]) -> None:
     "Refuse cues that the photos do not show."
-    for key, located in cues.items():
-        if len(located.donors) < 2:
+    for key, locations in cues.items():
+        if len(locations.donors) < 2:
             raise InputError(f"Under two of the photos show the cue {key}. Give --images the photos that were audited.")
 
 # %% ../../nbs/api/audit/cue_repair.ipynb #c6

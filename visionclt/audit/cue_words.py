@@ -5,36 +5,40 @@
 # %% auto #0
 __all__ = ['with_cue_words']
 
-# %% ../../nbs/api/audit/cue_words.ipynb #c2
+# %% ../../nbs/api/audit/cue_words.ipynb #e1f7ec
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from .cue_audit import CueAudit
-from .looks import Look
+from .looks import Appearance
 from .pixels import as_picture
 from ..features.held_out import choose_and_check
 from ..features.namer import Namer
 from ..features.vocabulary import VOCABULARY
 
-# %% ../../nbs/api/audit/cue_words.ipynb #c3
+# %% ../../nbs/api/audit/cue_words.ipynb #85a1e0
 _DONORS = 8
 _OTHERS = 32
 _NEAREST = 5
 
 
 def with_cue_words(audit: CueAudit, namer: Namer) -> CueAudit:
-    "The audit, with `looks_like` for each cue whose word passes. A look has its name from the pixels already."
+    "The audit, with `looks_like` for each cue whose word passes. An appearance has its name from the pixels already."
     random = np.random.default_rng(0)
-    cues = {key: each.located for key, each in audit.findings.items() if not isinstance(each.located.cue.finder, Look)}
+    cues = {
+        key: each.locations
+        for key, each in audit.findings.items()
+        if not isinstance(each.locations.cue.finder, Appearance)
+    }
     cues = {key: cue for key, cue in cues.items() if len(cue.donors) >= _DONORS}
     if not cues:
         return audit
     donors = {key: random.permutation(cue.donors)[:_DONORS] for key, cue in cues.items()}
     others = random.permutation(len(audit.sample.crops))[:_OTHERS]
-    places = sorted({*others, *np.concatenate([*donors.values()])})
-    glances = {place: namer.glance([as_picture(audit.sample.crops[place])])[0] for place in places}
+    indices = sorted({*others, *np.concatenate([*donors.values()])})
+    glances = {place: namer.glance([as_picture(audit.sample.crops[place])])[0] for place in indices}
     texts = namer.words(VOCABULARY)
     texts = texts - texts.mean(0)
 

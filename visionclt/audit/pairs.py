@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Pairs', 'draw_chances', 'draw_places', 'PairMaker']
 
-# %% ../../nbs/api/audit/pairs.ipynb #c2
+# %% ../../nbs/api/audit/pairs.ipynb #8ea557
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,11 +15,11 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from .looks import Look
-from .paste_test import Located
+from .looks import Appearance
+from .paste_test import CueLocations
 from .pixels import Crops, cover, to_masks
 
-# %% ../../nbs/api/audit/pairs.ipynb #c4
+# %% ../../nbs/api/audit/pairs.ipynb #0500c5
 class Pairs(NamedTuple):
     "A batch of pairs, and the row of the head that both of each should get."
 
@@ -36,55 +36,59 @@ def draw_chances(labels: np.ndarray, present: Sequence[np.ndarray]) -> Float[np.
     return (weights / weights.sum()).to_numpy()
 
 
-def draw_places(labels: np.ndarray, chances: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+def draw_places(labels: np.ndarray, probabilities: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     "Photos for one batch, with the classes as even as `count` allows. Lopsided batches would swing the threshold."
     order = np.lexsort([random.random(len(labels)), labels])
     points = (random.random() + np.arange(count)) / count
-    return order[np.searchsorted(chances[order].cumsum()[:-1], points)]
+    return order[np.searchsorted(probabilities[order].cumsum()[:-1], points)]
 
 
 class PairMaker:
-    "Draws pairs from the labelled photos of one sample, in which each of `cues` is located."
+    "Draws pairs from the labelled photos of one sample, in which each of `cues` is locations."
 
-    def __init__(self, cues: Sequence[Located], seed: int) -> None:
+    def __init__(self, cues: Sequence[CueLocations], seed: int) -> None:
         self.cues = cues
         self.sample = cues[0].sample
         self.random = np.random.default_rng(seed)
-        self.chances = draw_chances(self.sample.labels, [cue.present for cue in cues])
-        self.decoy_chances = [self._decoy_chances(cue) for cue in cues]
+        self.probabilities = draw_chances(self.sample.labels, [cue.present for cue in cues])
+        self.decoy_probabilities = [self._decoy_probabilities(cue) for cue in cues]
 
-    def _decoy_chances(self, cue: Located) -> np.ndarray:
+    def _decoy_probabilities(self, cue: CueLocations) -> np.ndarray:
         "How often a photo without the cue is covered, so that every class is covered as often as any."
-        by_class = pd.DataFrame({"with": self.chances * cue.present, "all": self.chances}).groupby(self.sample.labels)
+        by_class = pd.DataFrame({"with": self.probabilities * cue.present, "all": self.probabilities}).groupby(
+            self.sample.labels
+        )
         totals = by_class.transform("sum")
         share = (totals["with"] / totals["all"]).to_numpy()
         return (share.max() - share) / (1 - share).clip(min=1e-9)
 
-    def _without(self, places: np.ndarray) -> Crops:
-        crops = self.sample.crops[places]
-        for cue, chances in zip(self.cues, self.decoy_chances, strict=True):
-            present = cue.present[places]
-            if isinstance(cue.cue.finder, Look):
-                # A look never comes off exactly. Jitter drowns what is left of it.
-                jitter = self.random.uniform(-0.4, 0.4, len(places))
+    def _without(self, indices: np.ndarray) -> Crops:
+        crops = self.sample.crops[indices]
+        for cue, probabilities in zip(self.cues, self.decoy_probabilities, strict=True):
+            present = cue.present[indices]
+            if isinstance(cue.cue.finder, Appearance):
+                # An appearance never comes off exactly. Jitter drowns what is left of it.
+                jitter = self.random.uniform(-0.4, 0.4, len(indices))
                 crops = cue.cue.finder.apply(crops, torch.from_numpy(jitter - present).float())
                 continue
-            shapes = np.where(present, places, self.random.choice(np.flatnonzero(cue.present), len(places)))
-            covered = torch.from_numpy(present | (self.random.random(len(places)) < chances[places]))
-            spared = to_masks(cue.spared[places], crops.shape[2:], 0)
-            crops = cover(crops, cue.masks(shapes, to_cover=True) & ~spared & covered[:, None, None])
+            shapes = np.where(present, indices, self.random.choice(np.flatnonzero(cue.present), len(indices)))
+            covered = torch.from_numpy(present | (self.random.random(len(indices)) < probabilities[indices]))
+            protected = to_masks(cue.protected[indices], crops.shape[2:], 0)
+            crops = cover(crops, cue.masks(shapes, to_cover=True) & ~protected & covered[:, None, None])
         return crops
 
     def draw(self, count: int) -> Pairs:
         "A batch, in which half of the pairs are mirrored."
-        places = draw_places(self.sample.labels, self.chances, count, self.random)
-        without = self._without(places)
+        indices = draw_places(self.sample.labels, self.probabilities, count, self.random)
+        without = self._without(indices)
         pasted = without.clone()
         turns = self.random.integers(len(self.cues), size=count)
         for turn in np.unique(turns):
             cue = self.cues[turn]
             rows = np.flatnonzero(turns == turn)
-            pasted[rows] = cue.put(without[rows], cue.spared[places[rows]], self.random.choice(cue.donors, len(rows)))
+            pasted[rows] = cue.put(
+                without[rows], cue.protected[indices[rows]], self.random.choice(cue.donors, len(rows))
+            )
         mirrored = torch.from_numpy(self.random.random((count, 1, 1, 1)) < 0.5)
         without, pasted = (torch.where(mirrored, crops.flip(3), crops) for crops in (without, pasted))
-        return Pairs(without, pasted, torch.from_numpy(self.sample.labels[places]))
+        return Pairs(without, pasted, torch.from_numpy(self.sample.labels[indices]))

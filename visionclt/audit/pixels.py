@@ -19,7 +19,7 @@ from ..backbones.preprocess import Preprocess, enough_pixels
 from ..data.images import Images
 from ..data.loading import batches
 
-# %% ../../nbs/api/audit/pixels.ipynb #c4
+# %% ../../nbs/api/audit/pixels.ipynb #e9901e
 Crops = UInt8[Tensor, "photo 3 height width"]
 Masks = Bool[Tensor, "photo height width"]
 Heats = Float[Tensor, "photo rows columns"]
@@ -40,7 +40,7 @@ def as_picture(crop: UInt8[Tensor, "3 height width"]) -> Image.Image:
 
 
 def as_input(crops: Crops, preprocess: Preprocess) -> Pixels:
-    "What the model reads."
+    "The crops as a normalised batch."
     return torch.stack([preprocess.normalise(as_picture(crop)) for crop in crops])
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['auc', 'FlipTest', 'flip_test', 'Proof', 'proof_sentences']
 
-# %% ../../nbs/api/audit/proof.ipynb #c2
+# %% ../../nbs/api/audit/proof.ipynb #fa40f9
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from torch import Tensor
 
 from .cue_audit import CueAudit
 from .cues import Sample
-from .paste_test import Located, says, wilson
+from .paste_test import CueLocations, predicts, wilson
 from .pixels import Crops, crop_logits
 from ..backbones.backbone import Backbone
 from ..data.labels import short_name
@@ -46,7 +46,7 @@ def _auc_with_interval(logits: Tensor, labels: np.ndarray) -> list[float]:
 def _share_with_interval(hits: np.ndarray) -> list[float]:
     return [hits.mean() if len(hits) else np.nan, *wilson(int(hits.sum()), len(hits))]
 
-# %% ../../nbs/api/audit/proof.ipynb #c7
+# %% ../../nbs/api/audit/proof.ipynb #03fe32
 class FlipTest(NamedTuple):
     "Test photos of other classes with a cue pasted on, and both models' logits on those."
 
@@ -57,7 +57,7 @@ class FlipTest(NamedTuple):
     own_donors: bool
 
 
-def flip_test(models: tuple[Backbone, Backbone], test: Located, train: Located) -> FlipTest | None:
+def flip_test(models: tuple[Backbone, Backbone], test: CueLocations, train: CueLocations) -> FlipTest | None:
     "Paste a cue on up to 100 test photos of other classes that lack it."
     random = np.random.default_rng(0)
     recipients = random.permutation(np.flatnonzero(~test.own & ~test.present))[:100]
@@ -65,7 +65,7 @@ def flip_test(models: tuple[Backbone, Backbone], test: Located, train: Located) 
         return None
     giver = test if len(test.donors) >= 3 else train
     donors = np.resize(random.permutation(giver.donors), len(recipients))
-    crops = giver.put(test.sample.crops[recipients], test.spared[recipients], donors)
+    crops = giver.put(test.sample.crops[recipients], test.protected[recipients], donors)
     return FlipTest(recipients, crops, crop_logits(models[0], crops), crop_logits(models[1], crops), giver is test)
 
 
@@ -77,7 +77,7 @@ class Proof:
     labels: list[str]
     before: Tensor
     after: Tensor
-    cues: Mapping[str, Located]
+    cues: Mapping[str, CueLocations]
     names: Mapping[str, str]
     flips: Mapping[str, FlipTest]
     groups: pd.DataFrame
@@ -105,7 +105,7 @@ class Proof:
         truth = self.test.labels[test.recipients]
         flips, right = list[float](), list[float]()
         for plain, pasted in [(self.before, test.before), (self.after, test.after)]:
-            flips += _share_with_interval(says(pasted, classes)[~says(plain[test.recipients], classes)])
+            flips += _share_with_interval(predicts(pasted, classes)[~predicts(plain[test.recipients], classes)])
             right += _share_with_interval(pasted.argmax(1).numpy() == truth)
         group = f"other classes with {key} added"
         return [["cue", group, "flips", len(truth), *flips], ["cue", group, "accuracy", len(truth), *right]]

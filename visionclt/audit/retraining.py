@@ -25,7 +25,7 @@ from ..backbones.heads import Head
 from ..errors import InputError
 from ..progress import progress
 
-# %% ../../nbs/api/audit/retraining.ipynb #c4
+# %% ../../nbs/api/audit/retraining.ipynb #3a0d7b
 @dataclass(frozen=True)
 class Retraining:
     "How long and how hard to train. Each step has `pairs` pairs."
@@ -42,9 +42,11 @@ def pair_loss(
 ) -> Float[Tensor, ""]:
     "Cross-entropy among the `present` classes, and the symmetric divergence between a pair's two answers."
     targets = torch.searchsorted(labels.new_tensor(present), labels)
-    chances = logits[..., present].log_softmax(-1)
-    divergence = ((chances[0].exp() - chances[1].exp()) * (chances[0] - chances[1])).sum(-1).mean() / 2
-    return F.nll_loss(chances.flatten(0, 1), targets.repeat(2)) + agreement * divergence
+    probabilities = logits[..., present].log_softmax(-1)
+    divergence = ((probabilities[0].exp() - probabilities[1].exp()) * (probabilities[0] - probabilities[1])).sum(
+        -1
+    ).mean() / 2
+    return F.nll_loss(probabilities.flatten(0, 1), targets.repeat(2)) + agreement * divergence
 
 
 def absent_loss(
@@ -59,7 +61,7 @@ def absent_loss(
 
     return (pooled(logits) - pooled(original)).square().mean()
 
-# %% ../../nbs/api/audit/retraining.ipynb #c8
+# %% ../../nbs/api/audit/retraining.ipynb #0228ed
 def _learning(parts: Sequence[nn.Module | None]) -> list[Tensor]:
     return [weight.requires_grad_() for part in parts if part is not None for weight in part.parameters()]
 
@@ -99,7 +101,9 @@ def retrain(
     top = _learning([adapter.classifier, head])
     optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], betas=(0.9, 0.95), weight_decay=0, fused=True)
     rates = [factor * settings.rate / max(64, original.width) for factor in (1, 5)]
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, settings.steps, pct_start=0.15)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, rates, settings.steps, pct_start=0.15, cycle_momentum=False
+    )
     for _ in progress(range(settings.steps), desc="Repairing", unit=" steps"):
         pairs = draw(settings.pairs)
         pixels = as_input(torch.cat([pairs.without, pairs.pasted]), original.preprocess).to(device)

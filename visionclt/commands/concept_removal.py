@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RemovalOptions', 'repair_by_removal']
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #c2
+# %% ../../nbs/api/commands/concept_removal.ipynb #ff6951
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from ..audit.concept_repair import fit_repair, over_photos, parts_table, repair_summary, some_of_each
 from ..audit.parts import split_by
 from ..audit.repaired import Repaired
-from ..audit.sampling import blame_limit
+from ..audit.sampling import limit_hint
 from ..clt.concept import Concept, parse_concepts
 from .result_folder import replacing
 from ..data.images import Images, ImageSource, open_images, some
@@ -28,7 +28,7 @@ from ..features.names import given_names
 from ..features.run import Run
 from ..files import write_table
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #c4
+# %% ../../nbs/api/commands/concept_removal.ipynb #dcebe6
 def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
     names = given_names(run)
     texts = [remove] if isinstance(remove, str) else remove
@@ -56,7 +56,7 @@ def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) ->
 
 
 def _cautions(names: list[str], labels: np.ndarray, parts: np.ndarray) -> list[str]:
-    "What a new head cannot do."
+    "A sentence for each kind of class that a refitted head could not balance or predict."
     cautions = []
     if lopsided := [names[label] for label in np.unique(labels) if len(set(parts[labels == label])) < 2]:
         cautions.append(f"The photos of {some(lopsided)} all fall in one part, so they could not be balanced.")
@@ -87,7 +87,7 @@ def repair_by_removal(
     if refit and run.head.multi_label:
         raise InputError("--refit fits a head with one class a photo, and this model is multi-label. Leave it out.")
     too_few = InputError(
-        f"There are too few photos of each class to hold any out.{blame_limit(photos, limit) or ' Give more.'}"
+        f"There are too few photos of each class to hold any out.{limit_hint(photos, limit) or ' Give more.'}"
     )
     if learns and np.bincount(labels).max() < 2:
         raise too_few

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TrainingOptions', 'repair_cues']
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #c2
+# %% ../../nbs/api/commands/cue_removal.ipynb #c39145
 import os
 import warnings
 from collections import Counter
@@ -23,11 +23,11 @@ from ..audit.cue_repair import Retrained, repair_by_training, require_donors, tr
 from ..audit.cues import Sample
 from ..audit.model_audit import audit_again
 from ..audit.pairs import PairMaker
-from ..audit.paste_test import Located
+from ..audit.paste_test import CueLocations
 from ..audit.pixels import crop_logits
 from ..audit.proof import Proof, flip_test, proof_sentences
 from ..audit.retraining import Retraining
-from ..audit.sampling import MOST_CLASSES, blame_limit, labelled_photos, read_sample
+from ..audit.sampling import MOST_CLASSES, labelled_photos, limit_hint, read_sample
 from .result_folder import replacing
 from ..data.groups import read_groups
 from ..data.images import Images, ImageSource
@@ -38,7 +38,7 @@ from ..features.run import Run
 from ..files import write_table
 from ..viz.proof_page import proof_page
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #c3
+# %% ../../nbs/api/commands/cue_removal.ipynb #cfc64c
 @dataclass(frozen=True)
 class TrainingOptions:
     "The options of `repair` that bear on a repair by training."
@@ -59,7 +59,7 @@ def _split(run: Run, images: ImageSource, options: TrainingOptions) -> tuple[Ima
     if len(set(labels)) < 2 or len(photos) < FEWEST_PHOTOS:
         raise InputError(
             f"A repair needs {FEWEST_PHOTOS} labelled photos or more, of two of the model's classes or more. "
-            f"Give --images folders that are named after them.{blame_limit(photos, options.limit)}"
+            f"Give --images folders that are named after them.{limit_hint(photos, options.limit)}"
         )
     if options.test is None:
         held = some_of_each(labels, lambda size: (size + 2) // 4, options.seed)
@@ -83,13 +83,13 @@ def _prove(
     run: Run,
     model: Retrained,
     cues: dict[str, KnownCue],
-    trained: dict[str, Located],
+    trained: dict[str, CueLocations],
     test: Sample,
     groups: pd.DataFrame,
     unseen: bool,
 ) -> Proof:
-    located = {key: cue.locate(test) for key, cue in cues.items()}
-    flips = {key: flip_test((run.backbone, model.backbone), located[key], trained[key]) for key in cues}
+    locations = {key: cue.locate(test) for key, cue in cues.items()}
+    flips = {key: flip_test((run.backbone, model.backbone), locations[key], trained[key]) for key in cues}
     photos = next(iter(trained.values())).sample.photos
     sample = read_sample(run, photos.subset(stratified(photos, _AUDITED_AGAIN)))
     counts = Counter(sample.labels.tolist()).most_common(MOST_CLASSES)
@@ -100,7 +100,7 @@ def _prove(
         labels=run.labels,
         before=run.head(test.codes.embeddings).float(),
         after=crop_logits(model.backbone, test.crops),
-        cues=located,
+        cues=locations,
         names={key: cue.name for key, cue in cues.items()},
         flips={key: each for key, each in flips.items() if each},
         groups=groups,
@@ -126,11 +126,11 @@ def repair_cues(
     adapter = trainable_copy(run)
     with replacing(out, "repair") as draft:
         sample = read_sample(run, train)
-        located = {key: cue.locate(sample) for key, cue in cues.items()}
-        require_donors(located)
-        pairs = PairMaker(list(located.values()), options.seed)
+        locations = {key: cue.locate(sample) for key, cue in cues.items()}
+        require_donors(locations)
+        pairs = PairMaker(list(locations.values()), options.seed)
         model = repair_by_training(run, adapter, pairs.draw, sample.labels, draft, Retraining(options.steps))
-        proof = _prove(run, model, cues, located, read_sample(run, test), groups, options.test is not None)
+        proof = _prove(run, model, cues, locations, read_sample(run, test), groups, options.test is not None)
         model.proof = proof.table()
         model.summary = " ".join(proof_sentences(proof, model.proof))
         write_table(model.proof.round(4), draft / "proof.csv")

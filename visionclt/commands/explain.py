@@ -30,43 +30,43 @@ from ..viz.evidence import draw_evidence, evidence_lead, make_panel
 from ..viz.page import publish
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/explain.ipynb #c4
-def _chances(run: Run, image: Image.Image) -> Tensor:
+# %% ../../nbs/api/commands/explain.ipynb #bdc719
+def _probabilities(run: Run, image: Image.Image) -> Tensor:
     assert run.labels and run.head is not None
     with torch.no_grad():
         return run.head.chances(run.model.logits(run.backbone.preprocess(image)[None])[0])
 
 
-def _target(run: Run, chances: Tensor, classes: Names | None, rival: Names | None) -> Target:
-    return Target.named(run.labels, int(chances.argmax()) if classes is None else classes, rival).under(run.head)
+def _target(run: Run, probabilities: Tensor, classes: Names | None, rival: Names | None) -> Target:
+    return Target.named(run.labels, int(probabilities.argmax()) if classes is None else classes, rival).under(run.head)
 
 
-def _says(run: Run, chances: Tensor) -> str:
-    return f"The model says {short_name(run.labels[int(chances.argmax())])} ({chances.max():.0%})."
+def _says(run: Run, probabilities: Tensor) -> str:
+    return f"The model says {short_name(run.labels[int(probabilities.argmax())])} ({probabilities.max():.0%})."
 
 
-def _annotated(circuit: Circuit, image: Image.Image, target: Target, chances: Tensor) -> Circuit:
+def _annotated(circuit: Circuit, image: Image.Image, target: Target, probabilities: Tensor) -> Circuit:
     run = circuit.run
     circuit = with_effects(with_heat(circuit, image), image, target)
-    best = chances.topk(min(3, len(chances))).indices.tolist()
+    best = probabilities.topk(min(3, len(probabilities))).indices.tolist()
     circuit.details |= {
         "edges": "attribution",
         "logit_edges": "attribution to the logit",
         "run": run.id,
-        "predictions": [[short_name(run.labels[label]), round(chances[label].item(), 3)] for label in best],
+        "predictions": [[short_name(run.labels[label]), round(probabilities[label].item(), 3)] for label in best],
     }
     return circuit
 
 
 def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Names | None, nodes: int) -> Circuit:
     "The paper's instance circuit, with each concept's heat map and measured effect. By default, of the prediction."
-    chances = _chances(run, image)
-    target = _target(run, chances, classes, rival)
-    circuit = _annotated(instance_circuit(run, image, target, nodes), image, target, chances)
-    circuit.caption = f"{_says(run, chances)} {circuit.caption}"
+    probabilities = _probabilities(run, image)
+    target = _target(run, probabilities, classes, rival)
+    circuit = _annotated(instance_circuit(run, image, target, nodes), image, target, probabilities)
+    circuit.caption = f"{_says(run, probabilities)} {circuit.caption}"
     return circuit
 
-# %% ../../nbs/api/commands/explain.ipynb #c6
+# %% ../../nbs/api/commands/explain.ipynb #2c0289
 def _graph_caption(circuit: Circuit) -> str:
     before = circuit.details["value"]
     after = circuit.details["value_ablated"]
@@ -77,12 +77,12 @@ def _graph_caption(circuit: Circuit) -> str:
 
 
 def _circuits(
-    run: Run, image: Image.Image, target: Target, chances: Tensor, nodes: int, found: Evidence
+    run: Run, image: Image.Image, target: Target, probabilities: Tensor, nodes: int, found: Evidence
 ) -> tuple[Circuit, Circuit]:
     "The paper's circuit, and the one that is drawn."
     numbers = {concept: n for n, piece in reversed(list(enumerate(found.pieces, 1))) for concept in piece.concepts}
     circuit, drawn = circuit_and_wider(run, image, target, [*map(Concept.parse, numbers)], nodes)
-    drawn = with_names(_annotated(drawn, image, target, chances))
+    drawn = with_names(_annotated(drawn, image, target, probabilities))
     for node in drawn.nodes:
         if node.id in numbers:
             node.details["evidence"] = numbers[node.id]
@@ -90,22 +90,22 @@ def _circuits(
     own = [known.get(node.id, node) for node in circuit.nodes]
     circuit = replace(circuit, nodes=own, details=drawn.details | circuit.details)
     for each in (circuit, drawn):
-        each.caption = f"{_says(run, chances)} {_graph_caption(each)}"
+        each.caption = f"{_says(run, probabilities)} {_graph_caption(each)}"
     return circuit, drawn
 
 
 def _questions(
-    run: Run, image: Image.Image, target: Target, chances: Tensor, beside: Image.Image | None
+    run: Run, image: Image.Image, target: Target, probabilities: Tensor, beside: Image.Image | None
 ) -> list[tuple[str, Image.Image, Target]]:
     "The heading, photo and target of each panel."
     name, rival = target.describe(run.labels)
     if isinstance(target.rival, str):
-        asked = [(f"{_says(run, chances)} The evidence for {name}:", image, target)]
+        asked = [(f"{_says(run, probabilities)} The evidence for {name}:", image, target)]
     else:
-        asked = [(f"{_says(run, chances)} For {name}, against {rival}:", image, target)]
+        asked = [(f"{_says(run, probabilities)} For {name}, against {rival}:", image, target)]
         asked.append((f"For {rival}, against {name}:", image, Target(target.rival, target.classes)))
     if beside is not None:
-        asked.append((f"Second photo. {_says(run, _chances(run, beside))} For {name}:", beside, target))
+        asked.append((f"Second photo. {_says(run, _probabilities(run, beside))} For {name}:", beside, target))
     return asked
 
 
@@ -148,15 +148,15 @@ def explain(
     image = one_image(image)
     check_circuit_settings(run, nodes)
     second = None if beside is None else one_image(beside)
-    chances = _chances(run, image)
-    target = _target(run, chances, classes, rival)
+    probabilities = _probabilities(run, image)
+    target = _target(run, probabilities, classes, rival)
     with replacing(out, "circuit") as draft:
         meanings = described(run)
         panels = [
             make_panel(find_evidence(run, photo, asked, meanings), heading, photo, run.index, photos)
-            for heading, photo, asked in _questions(run, image, target, chances, second)
+            for heading, photo, asked in _questions(run, image, target, probabilities, second)
         ]
-        circuit, drawn = _circuits(run, image, target, chances, nodes, panels[0].evidence)
+        circuit, drawn = _circuits(run, image, target, probabilities, nodes, panels[0].evidence)
         names = concept_names(run)
         save_figure(draw_evidence(panels), draft / "evidence.png", dpi=120)
         publish(drawn, draft, photos, evidence_lead(panels, names, [*map(str, drawn.concepts)]), max_nodes=16)

@@ -5,162 +5,82 @@
 # %% auto #0
 __all__ = ['Hashes', 'replacing']
 
-# %% ../../nbs/api/commands/result_folder.ipynb #c2
+# %% ../../nbs/api/commands/result_folder.ipynb #ed897c
 import hashlib
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count, takewhile
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import MARKER, atomic, claim
+from ..files import MARKER, claim, partial_name
 
-# %% ../../nbs/api/commands/result_folder.ipynb #c5
+# %% ../../nbs/api/commands/result_folder.ipynb #b13fbf
 Hashes = dict[str, str]
 
 
-def _hash(path: Path) -> str | None:
-    if path.is_symlink() or not path.is_file():
-        return None
+def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:20]
 
 
-def _hashes(folder: Path, names: Iterable[str]) -> Hashes:
-    return {name: found for name in names if (found := _hash(folder / name))}
+def _replaceable(out: Path, files: Hashes) -> list[str]:
+    "Those of `files` that are in `out`. Refuses one with other content, or with a link or a file on the way to it."
+    for name, expected in files.items():
+        path = out / name
+        linked = path.resolve() != out.resolve() / name or not path.resolve().is_relative_to(out.resolve())
+        blocked = path.is_dir() or any(parent.is_file() for parent in path.parents)
+        if linked or blocked or (path.exists() and _hash(path) != expected):
+            raise InputError(
+                f"{path} is not as visionclt wrote it, and would be lost. Move it, or choose another --out."
+            )
+    return [name for name in files if (out / name).exists()]
 
-
-def _names(folder: Path, pattern: str = "**/*") -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.glob(pattern) if path.is_file()]
-
-
-def _is_plain(out: Path, name: str) -> bool:
-    "Whether `name` lies inside `out`, with no link and no file on the way to it."
-    path = out / name
-    direct = path.resolve() == out.resolve() / name and path.resolve().is_relative_to(out.resolve())
-    return direct and not any(parent.is_file() for parent in path.parents)
-
-
-def _not_ours(path: Path) -> InputError:
-    return InputError(f"{path} is not as visionclt wrote it, and would be lost. Move it, or choose another --out.")
-
-
-def _present(out: Path, listed: Hashes) -> list[str]:
-    "The listed files that are still there. One that was edited is refused."
-    names = [name for name in listed if _is_plain(out, name) and (out / name).exists()]
-    for name in names:
-        if _hash(out / name) != listed[name]:
-            raise _not_ours(out / name)
-    return names
-
-# %% ../../nbs/api/commands/result_folder.ipynb #c7
-_UNLISTED = {
-    "circuit": ["circuit.json", "circuit.png", "index.html"],
-    "smartcirc": ["circuit.json", "circuit.png", "index.html", "scores.csv"],
-    "audit": ["audit.csv", "audit.png", "index.html"],
-    "repair": ["repair.safetensors", "parts.csv"],
-    "explorer": ["index.html", "photos/{}.jpg"],
-    "export": ["W_enc_{}.safetensors", "W_dec_{}.safetensors"],
-}
-
-
-def _unlisted(out: Path, kind: str) -> Hashes:
-    names: list[str] = []
-    for pattern in _UNLISTED.get(kind, []):
-        numbered = takewhile(lambda name: (out / name).exists(), map(pattern.format, count()))
-        names += numbered if "{}" in pattern else [pattern]
-    if kind == "explorer":
-        names += [name for name in _names(out, "data/*") if re.fullmatch(r"data/(class|\d+)-\d+\.js", name)]
-    if kind == "export" and names:
-        names.append("config.yaml")
-    return _hashes(out, names)
-
-# %% ../../nbs/api/commands/result_folder.ipynb #c9
-_WORK = ".visionclt-draft"
+# %% ../../nbs/api/commands/result_folder.ipynb #e498ee
 _OPENED_FIRST = "circuit.json", "config.json", "config.yaml", "repair.safetensors", "repair.json", "index.html"
 
 
-def _in_order(names: Iterable[str]) -> list[str]:
-    "The order in which files arrive."
+def _in_arrival_order(names: Iterable[str]) -> list[str]:
     names = set(names)
     return sorted(names.difference(_OPENED_FIRST)) + [name for name in _OPENED_FIRST if name in names]
 
 
-def _move(name: str, source: Path, target: Path) -> None:
-    (target / name).parent.mkdir(parents=True, exist_ok=True)
-    (source / name).replace(target / name)
-    for parent in Path(name).parents[:-1]:
-        with suppress(OSError):  # it holds more files
-            (source / parent).rmdir()
-
-
-def _write(path: Path, content: dict) -> None:
-    with atomic(path) as partial:
-        partial.write_text(json.dumps(content, indent=1, sort_keys=True) + "\n", encoding="utf-8")
-
-
-def _swap(out: Path, leaving: list[str], arriving: Hashes, marker: dict) -> None:
-    work = out / _WORK
-    for name in arriving:
-        with (work / "new" / name).open("rb+") as file:
+def _swap(draft: Path, out: Path, leaving: list[str], arriving: Hashes) -> None:
+    for name in [MARKER, *arriving]:
+        with (draft / name).open("rb+") as file:
             os.fsync(file.fileno())
-    _write(work / "arriving.json", arriving)
-    _write(work / MARKER, marker)
-    for name in reversed(_in_order(leaving)):
-        _move(name, out, work / "old")
-    for name in _in_order(arriving):
-        _move(name, work / "new", out)
-    _move(MARKER, work, out)
-
-# %% ../../nbs/api/commands/result_folder.ipynb #c11
-def _settle(out: Path) -> None:
-    work = out / _WORK
-    if (work / MARKER).exists():
-        arriving = json.loads((work / "arriving.json").read_bytes())
-        for name in reversed(_in_order(arriving)):
-            moved = not (work / "new" / name).exists()
-            if moved and _is_plain(out, name) and _hash(out / name) == arriving[name]:
-                _move(name, out, work / "new")
-        _write_back(work / "old", out)
-        (work / MARKER).unlink()
-    if work.exists():
-        shutil.rmtree(work)
-
-
-def _write_back(old: Path, out: Path) -> None:
-    for name in _in_order(_names(old)):
-        if os.path.lexists(out / name):
-            raise _not_ours(out / name)
-        _move(name, old, out)
+    for name in reversed(_in_arrival_order(leaving)):
+        (out / name).unlink()
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # it holds more files
+                (out / parent).rmdir()
+    for name in [MARKER, *_in_arrival_order(arriving)]:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(out / name)
 
 
 @contextmanager
 def replacing(out: str | Path, kind: str, result: str | None = None) -> Iterator[Path]:
     "An empty folder whose files replace the earlier result in `out`. Results with different names lie side by side."
     with claim(out, kind) as out:
-        _settle(out)
         marker = json.loads((out / MARKER).read_bytes())
         if "results" not in marker:
-            marker["results"] = {kind: _unlisted(out, kind)}
+            raise InputError(
+                f"{out} has no list of the files that visionclt wrote. Delete it, or choose another --out."
+            )
         result = result or kind
         earlier = marker["results"].get(result, {})
-        _present(out, earlier)  # before any long work
-        draft = out / _WORK / "new"
+        _replaceable(out, earlier)  # before any long work
+        draft = out / partial_name()
         try:
-            draft.mkdir(parents=True)
+            draft.mkdir()
             yield draft
-            arriving = _hashes(draft, _names(draft))
-            leaving = set(_present(out, earlier))
-            for name in sorted(arriving.keys() - leaving):
-                if _is_plain(out, name) and _hash(out / name) == arriving[name]:
-                    leaving.add(name)
-                elif (out / name).exists() or not _is_plain(out, name):
-                    raise _not_ours(out / name)
+            arriving = {path.relative_to(draft).as_posix(): _hash(path) for path in draft.rglob("*") if path.is_file()}
+            leaving = _replaceable(out, arriving | earlier)
             marker["results"][result] = arriving
-            _swap(out, sorted(leaving), arriving, marker)
+            (draft / MARKER).write_text(json.dumps(marker, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+            _swap(draft, out, leaving, arriving)
         finally:
-            _settle(out)
+            shutil.rmtree(draft, ignore_errors=True)  # `claim` clears what is left

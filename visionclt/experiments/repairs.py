@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit_whole', 'shortcuts_of', 'original_logits', 'cue_repair_logits', 'rival_logits']
 
-# %% ../../nbs/api/experiments/repairs.ipynb #c2
+# %% ../../nbs/api/experiments/repairs.ipynb #85a148
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ from ..audit.cue_audit import CueAudit
 from ..audit.cue_file import KnownCue, known_cues
 from ..audit.cue_repair import repair_by_training, trainable_copy
 from ..audit.cues import Sample
-from ..audit.looks import Look
+from ..audit.looks import Appearance
 from ..audit.model_audit import audit_model
 from ..audit.pairs import PairMaker, Pairs
 from ..audit.pixels import Crops, crop_logits
@@ -60,9 +60,9 @@ def cue_repair_logits(run: Run, cues: Sequence[KnownCue], train: Sample, test: C
         return crop_logits(run.backbone, test)
     return _retrained_logits(run, PairMaker([cue.locate(train) for cue in cues], seed).draw, train, test, steps)
 
-# %% ../../nbs/api/experiments/repairs.ipynb #c5
+# %% ../../nbs/api/experiments/repairs.ipynb #5714cf
 def _dropping_logits(run: Run, cues: Sequence[KnownCue], train: Sample, test: Sample) -> Tensor:
-    placed = [each.cue for each in cues if not isinstance(each.cue.finder, Look)]
+    placed = [each.cue for each in cues if not isinstance(each.cue.finder, Appearance)]
     if not placed:
         return original_logits(run, test)
 

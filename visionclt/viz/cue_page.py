@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['before_and_after', 'cue_circuit', 'cue_table', 'audit_page']
 
-# %% ../../nbs/api/viz/cue_page.ipynb #c2
+# %% ../../nbs/api/viz/cue_page.ipynb #d3c823
 import math
 
 import numpy as np
@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from ..audit.concept_audit import Audit
 from ..audit.cue_audit import CueAudit, Finding
-from ..audit.looks import Look
+from ..audit.looks import Appearance
 from ..audit.model_audit import ModelAudit
 from ..circuits.annotate import with_names
 from ..circuits.graph import Circuit, Edge, Node
@@ -21,17 +21,17 @@ from ..circuits.weights import GlobalCircuit
 from .circuit import draw_circuit
 from .markup import answer, html_table, photo_figure, plot_figure, report_page, tag
 
-# %% ../../nbs/api/viz/cue_page.ipynb #c4
+# %% ../../nbs/api/viz/cue_page.ipynb #ae4c01
 def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
     "Two of the test's photos, untouched and with the cue."
     pasted = finding.pasted
-    located = finding.located
-    own = located.cue.classes[0] if audit.multi_label else None
+    locations = finding.locations
+    own = locations.cue.classes[0] if audit.multi_label else None
     pairs = []
     for trial in np.argsort(~pasted.flipped, kind="stable")[:2]:
         place = pasted.recipients[trial]
         crop = audit.sample.crops[place]
-        changed = located.put(crop[None], located.spared[[place]], pasted.donors[[trial]])[0]
+        changed = locations.put(crop[None], locations.protected[[place]], pasted.donors[[trial]])[0]
         before = photo_figure(crop, "Untouched: " + answer(audit.logits[place], audit.labels, own))
         after = photo_figure(changed, "With the cue: " + answer(pasted.logits[trial], audit.labels, own))
         pairs.append(tag("div", before, after))
@@ -39,12 +39,12 @@ def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
 
 
 def _its_photos(audit: CueAudit, finding: Finding) -> Markup:
-    located = finding.located
-    places = np.random.default_rng(0).permutation(np.flatnonzero(located.present & located.own))[:9]
-    masks = [None] * len(places) if isinstance(located.cue.finder, Look) else located.masks(places)
+    locations = finding.locations
+    indices = np.random.default_rng(0).permutation(np.flatnonzero(locations.present & locations.own))[:9]
+    masks = [None] * len(indices) if isinstance(locations.cue.finder, Appearance) else locations.masks(indices)
     shown = [
         photo_figure(audit.sample.crops[place], audit.sample.photos.names[place], mask)
-        for place, mask in zip(places, masks, strict=True)
+        for place, mask in zip(indices, masks, strict=True)
     ]
     return tag("h3", "Photos that have it, drawn at random. photos.csv lists them all") + tag(
         "div", *shown, kind="photos"
@@ -56,7 +56,7 @@ def _shares(audit: CueAudit, finding: Finding) -> Markup:
     rows = [row for row in np.unique(labels) if row >= 0 and (labels == row).sum() >= 5][:20]
     groups = {audit.class_name((row,)): labels == row for row in rows}
     groups["all others"] = ~np.isin(labels, rows)
-    counts = [(name, finding.located.present[own].sum(), own.sum()) for name, own in groups.items() if own.any()]
+    counts = [(name, finding.locations.present[own].sum(), own.sum()) for name, own in groups.items() if own.any()]
     cells = [(name, tag("meter", value=have / of), f"{have / of:.0%} ({have} of {of})") for name, have, of in counts]
     return html_table(["Class", "Photos with the cue", ""], cells)
 
@@ -64,19 +64,19 @@ def _shares(audit: CueAudit, finding: Finding) -> Markup:
 def _test_in_words(finding: Finding) -> str:
     low, high = finding.interval
     pasted = finding.pasted
-    is_look = isinstance(finding.located.cue.finder, Look)
-    sham = "The opposite change" if is_look else "Pasting the same shapes from photos without it"
+    is_appearance = isinstance(finding.locations.cue.finder, Appearance)
+    control = "The opposite change" if is_appearance else "Pasting the same shapes from photos without it"
     text = f"That is {pasted.flipped.sum()} of {len(pasted.flipped)} photos (95% interval {low:.0%} to {high:.0%}). "
-    text += f"{sham} flips {finding.sham:.0%}."
+    text += f"{control} flips {finding.control_flips:.0%}."
     if not math.isnan(pasted.survives):
         text += f" With it taken out of its own photos, {pasted.survives:.0%} of them keep their answer."
     return text
 
-# %% ../../nbs/api/viz/cue_page.ipynb #c6
+# %% ../../nbs/api/viz/cue_page.ipynb #06191b
 def cue_circuit(audit: Audit, finding: Finding) -> Circuit:
     "From a cue's concepts to its class's logit."
     run = audit.run
-    reliance = finding.located.cue.concepts
+    reliance = finding.locations.cue.concepts
     concepts = sorted(sorted(reliance, key=lambda concept: -reliance[concept])[:5])
     logit = Node("logit", run.config.layers, audit.target.classes[0], 0, label=audit.name)
     nodes = [Node("feature", *concept, reliance[concept]) for concept in concepts]
@@ -93,15 +93,15 @@ def cue_circuit(audit: Audit, finding: Finding) -> Circuit:
 
 
 def _circuit(audit: ModelAudit, finding: Finding, photos: bool) -> Markup:
-    if not finding.located.cue.concepts:
+    if not finding.locations.cue.concepts:
         return tag("p", "It was found in the pixels, and no concept follows it.")
-    own = next(each for each in audit.by_class if each.target.classes == finding.located.cue.classes)
+    own = next(each for each in audit.by_class if each.target.classes == finding.locations.cue.classes)
     circuit = cue_circuit(own, finding)
     circuit.run = circuit.run if photos else None
     figure = plot_figure(draw_circuit(circuit), "The cue's concepts, joined to the logit")
     return tag("details", tag("summary", "The circuit from its concepts to the logit"), figure)
 
-# %% ../../nbs/api/viz/cue_page.ipynb #c7
+# %% ../../nbs/api/viz/cue_page.ipynb #9e1f06
 def _badge(finding: Finding) -> Markup:
     return tag("span", finding.verdict, kind=f"verdict {finding.verdict}")
 
@@ -113,8 +113,12 @@ def cue_table(audit: CueAudit, ticks: bool) -> Markup:
         box = tag("input", type="checkbox", name="cue", value=key, checked=each.verdict == "shortcut" and "")
         flips = f"{each.flips:.0%} " + tag("small", "({:.0%} to {:.0%})".format(*each.interval))
         first = [tag("label", box, key), tag("a", each.title, href=f"#{key}")] if ticks else [key, each.name]
-        rows.append([*first, audit.class_name(each.located.cue.classes), _badge(each), flips, f"{each.sham:.0%}"])
-    return html_table(["Cue", "What it is", "Speaks for", "Verdict", "Answers that it flips", "Its sham flips"], rows)
+        rows.append(
+            [*first, audit.class_name(each.locations.cue.classes), _badge(each), flips, f"{each.control_flips:.0%}"]
+        )
+    return html_table(
+        ["Cue", "What it is", "Speaks for", "Verdict", "Answers that it flips", "Its control flips"], rows
+    )
 
 
 def _section(audit: ModelAudit, key: str, photos: bool) -> Markup:
@@ -148,7 +152,7 @@ def audit_page(audit: ModelAudit, command: str | None, concepts: Markup | None, 
     elif command:
         how = tag("code", command, id="command", data_start=command) + tag("button", "Copy", id="copy")
         how += " " + tag("small", "Add --test and a folder of photos that the model has not seen, for a fair proof.")
-    advice = "Tick the cues that the model should ignore. A sham is the same edit without the cue."
+    advice = "Tick the cues that the model should ignore. A control is the same edit without the cue."
     choice = tag(
         "section", tag("h2", "The cues"), tag("p", advice), cue_table(tested, True), tag("h3", "To repair"), how
     )

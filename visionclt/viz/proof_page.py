@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['proof_page']
 
-# %% ../../nbs/api/viz/proof_page.ipynb #c2
+# %% ../../nbs/api/viz/proof_page.ipynb #bcf7b9
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from torch import Tensor
 
-from ..audit.paste_test import says
+from ..audit.paste_test import predicts
 from ..audit.proof import Proof, proof_sentences
 from ..data.labels import short_name
 from .cue_page import before_and_after, cue_table
 from .markup import answer, html_table, photo_figure, report_page, tag
 
-# %% ../../nbs/api/viz/proof_page.ipynb #c3
+# %% ../../nbs/api/viz/proof_page.ipynb #c458c1
 def _figure(row: dict, when: str) -> Markup:
     form = "{:.2f}" if row["measure"] == "AUC" else "{:.0%}"
     value, low, high = (form.format(row[when + end]) for end in ("", "_low", "_high"))
@@ -37,7 +37,7 @@ def _examples(proof: Proof, key: str) -> Markup:
     "The first two photos that the cue flipped before the repair, whatever they do after it."
     test = proof.flips[key]
     classes = proof.cues[key].cue.classes
-    flipped = says(test.before, classes) & ~says(proof.before[test.recipients], classes)
+    flipped = predicts(test.before, classes) & ~predicts(proof.before[test.recipients], classes)
 
     def caption(lead: str, before: Tensor, after: Tensor) -> Markup:
         return Markup("{}<br>Before: {}<br>After: {}").format(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_site']
 
-# %% ../../nbs/api/viz/site.ipynb #c2
+# %% ../../nbs/api/viz/site.ipynb #789027
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,9 @@ from ..features.names import concept_names
 from ..features.run import Run
 from ..features.search import word_matches
 from ..progress import progress
-from .page import document, heat_shots, jpeg, script_json
+from .page import document, heat_outlines, jpeg, script_json
 
-# %% ../../nbs/api/viz/site.ipynb #c5
+# %% ../../nbs/api/viz/site.ipynb #a173c4
 _SHARD = 64
 _TOP = 8
 _NEIGHBOURS = 6
@@ -46,7 +46,7 @@ def _write_layer(index: Index, layer: int, promoted: Any, links: Neighbours | No
     whole = index.prefix_share[layer] > 0.5
     rows = []
     for feature, images in enumerate(top.tolist()):
-        places = [{}] * _TOP if whole[feature] else heat_shots(heat[feature])
+        places = [{}] * _TOP if whole[feature] else heat_outlines(heat[feature])
         shots = [{"photo": image, **place} for image, place in zip(images, places, strict=True) if image >= 0]
         rows.append({"top": shots, "counts": counts[feature].tolist()})
         rows[-1]["promotes"] = [] if promoted is None else promoted[layer, feature].tolist()
@@ -67,7 +67,7 @@ def _class_nodes(sketches: ClassSketches, label: int, circuit: Circuit) -> list[
     described = []
     for node, photo in zip(nodes, photos, strict=True):
         heat = codes[photo].activations(node.concept)[:, index.codes.prefix :].view(1, *index.codes.grid)
-        place = {} if index.is_whole_image(node.concept) else heat_shots(heat.numpy())[0]
+        place = {} if index.is_whole_image(node.concept) else heat_outlines(heat.numpy())[0]
         described.append({"id": node.id, "excess": _share(node.score), "own": [{"photo": photo, **place}]})
     return described
 
