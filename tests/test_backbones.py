@@ -5,6 +5,7 @@ import re
 from copy import deepcopy
 from functools import partial
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import open_clip
 import pytest
@@ -14,14 +15,14 @@ import transformers as hf
 from safetensors.torch import save_file
 from torch import nn
 
-from visionclt import Adapter, Edit, InputError, Preprocess, bundled_photo, load_backbone
+from visionclt import Adapter, Edit, InputError, Preprocess, bundled_photo, load_backbone, load_run, train
 from visionclt.backbones.heads import Head
 from visionclt.circuits.instance import incoming
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
 from visionclt.replacement.model import ReplacementModel
-from visionclt.testing.models import randomise, tiny_model
+from visionclt.testing.models import randomise, tiny_images, tiny_model
 
 load = partial(load_backbone, device="cpu", dtype=torch.float32)
 close = partial(torch.testing.assert_close, atol=2e-4, rtol=1e-3)
@@ -151,15 +152,45 @@ def test_a_checkpoint_with_gaps_or_code_is_refused(tmp_path):
             load(f"{TINY_TIMM},checkpoint={tmp_path / name}")
 
 
+@pytest.fixture
+def clip(tmp_path):
+    "A folder with a tiny open_clip model."
+    (folder := tmp_path / "clip").mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": CLIP}))
+    save_file(randomise(open_clip.CLIP(**CLIP)).state_dict(), folder / "open_clip_model.safetensors")
+    return folder
+
+
 @torch.no_grad()
-def test_an_open_clip_folder_gives_open_clips_zero_shot_logits(tmp_path):
-    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": CLIP}))
-    save_file(randomise(open_clip.CLIP(**CLIP)).state_dict(), tmp_path / "open_clip_model.safetensors")
-    model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{tmp_path}")
-    texts = open_clip.SimpleTokenizer()(["a photo of a cat.", "a photo of a dog."])
-    close(
-        ours(f"open_clip:{tmp_path}", labels=["cat", "dog"]), model.eval().get_logits(transform(PHOTO)[None], texts)[0]
-    )
+def test_an_open_clip_folder_gives_open_clips_zero_shot_logits(clip):
+    model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{clip}")
+    prompts = ["a photo of a large dog, asleep on a sofa.", "a photo of a cat.", "a photo of a sea lion."]
+    expected = model.eval().get_logits(transform(PHOTO)[None], open_clip.SimpleTokenizer()(prompts))[0]
+    close(ours(f"open_clip:{clip}", labels=["large dog, asleep on a sofa", "cat", "sea_lion"]), expected)
+    close(ours(f"open_clip:{clip}", labels=prompts), expected)
+
+
+@pytest.mark.parametrize("kind", ["zero-shot", "classifier"])
+def test_a_run_keeps_its_head_and_labels_and_opens_without_the_text_tower(clip, tmp_path, kind, capsys):
+    (labels := tmp_path / "labels.txt").write_text("oak\nelm\nash\nfir")
+    model = f"open_clip:{clip}" if kind == "zero-shot" else tiny_model(tmp_path / "model")
+    photos = tiny_images(tmp_path / "photos", 2, ["oak", "elm"])
+    run = train(model=f"{model},labels={labels}", images=photos, out=tmp_path / "run", features=16, l0=2, tokens=500)
+    assert ("'a photo of a oak.'" in capsys.readouterr().err) == (kind == "zero-shot")
+    labels.write_text("other\nnames")
+    pixels = run.backbone.preprocess(PHOTO)[None]
+    with patch("visionclt.backbones.origin.TextTower.encode", side_effect=AssertionError):
+        again = load_run(run.path)
+        assert again.labels == ["oak", "elm", "ash", "fir"] and again.backbone(pixels).equal(run.backbone(pixels))
+
+
+def test_siglip_gives_each_label_its_own_sigmoid(clip):
+    shape = CLIP | {"init_logit_bias": -10}
+    (clip / "open_clip_config.json").write_text(json.dumps({"model_cfg": shape}))
+    save_file(open_clip.CLIP(**shape).state_dict(), clip / "open_clip_model.safetensors")
+    load(f"open_clip:{clip}", labels=["cat", "dog"]).head.save(clip / "head")
+    head = Head.load(clip / "head")
+    assert head.chances(torch.zeros(2) - 9).sum() < 0.001 and not head.multi_label
 
 
 def renamed(weights, rules):

@@ -150,12 +150,12 @@ def test_a_run_from_before_the_arguments_were_read_still_opens(saved, tmp_path):
     model = vit("vit_small_patch16_dinov3", num_classes=4, global_pool="token")
     name = saved({"state_dict": model.state_dict(), "args": Namespace(gp="token")}, "vit_small_patch16_dinov3")
     close(load(name)(PIXELS), model(PIXELS))
-    with pytest.warns(UserWarning, match="passed over"):
-        photos = tiny_images(tmp_path / "photos", 2)
-        then = train(model=f"{name},literal=true", images=photos, out=tmp_path / "run", features=16, l0=2, tokens=500)
-        config = json.loads((then.path / "config.json").read_text().replace(",literal=true", ""))
-        del config["labels"]
-        (then.path / "config.json").write_text(json.dumps(config))
+    photos = tiny_images(tmp_path / "photos", 2)
+    then = train(model=f"{name},saved_args=false", images=photos, out=tmp_path / "run", features=16, l0=2, tokens=500)
+    config = json.loads((then.path / "config.json").read_text()) | {"format_version": 1, "model": name}
+    first = {key: value for key, value in config.items() if key != "labels"}
+    for stored in (first, config | {"model": f"{name},literal=true"}):
+        (then.path / "config.json").write_text(json.dumps(stored))
         assert load_run(then.path).backbone(PIXELS).equal(then.backbone(PIXELS))
     assert not torch.allclose(then.backbone(PIXELS), model(PIXELS), atol=0.1)
 

@@ -17,8 +17,8 @@ import torch
 from jaxtyping import TypeCheckError
 
 import visionclt
-from visionclt.reproduce.monosemanticity import score
 from visionclt.reproduce.code import STAGE_CODE, TRAINING_CODE
+from visionclt.reproduce.monosemanticity import score
 
 REPO = Path(__file__).parent.parent
 

@@ -222,7 +222,7 @@ def test_other_peoples_folders_are_left_alone(refused, tiny, tmp_path):
         (config.WEIGHTS, lambda content: content[:-9], "damaged"),
         (config.WEIGHTS, lambda content: content[:-4] + b"1234", "not the weights that were trained"),
         (config.CONFIG, lambda content: content[:40], "damaged"),
-        (config.CONFIG, lambda content: content.replace(b'_version": 1', b'_version": 2'), "newer format"),
+        (config.CONFIG, lambda content: content.replace(b'_version": 2', b'_version": 3'), "newer format"),
     ],
 )
 def test_a_damaged_or_newer_run_says_which(refused, tiny, tmp_path, name, change, message):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORD', 'Retrained', 'trainable_copy', 'require_donors', 'repair_by_training', 'load_retrained']
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #d861f4
+# %% ../../nbs/api/audit/cue_repair.ipynb #1e13ac
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -26,6 +26,7 @@ from ..backbones.load import ModelSource, load_adapter, load_backbone
 from ..backbones.preprocess import Preprocess
 from ..backbones.saving import save_model, saved_model
 from ..errors import InputError
+from ..features.migration import upgrade_name
 from ..features.run import Run
 
 # %% ../../nbs/api/audit/cue_repair.ipynb #c3
@@ -68,7 +69,7 @@ def require_donors(cues: Mapping[str, CueLocations]) -> None:
         if len(locations.donors) < 2:
             raise InputError(f"Under two of the photos show the cue {key}. Give --images the photos that were audited.")
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #c6
+# %% ../../nbs/api/audit/cue_repair.ipynb #8502f5
 RECORD = "repair.json"
 
 
@@ -80,7 +81,7 @@ def repair_by_training(
     save_model(adapter, folder / "model")
     if head is not None:
         head.save(folder / "head.safetensors")
-    about = {"format_version": 1, "run": run.id, "model": run.source if isinstance(run.source, str) else None}
+    about = {"format_version": 2, "run": run.id, "model": run.source if isinstance(run.source, str) else None}
     about |= {"preprocess": run.config.preprocess.model_dump(), "labels": run.labels}
     about |= {"fingerprint": hash_weights(adapter.model), "own_head": head is None}
     (folder / RECORD).write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
@@ -93,9 +94,10 @@ def load_retrained(
     "The model that `repair_by_training` wrote. `model` is the original, if that was a live module or has moved."
     try:
         about = json.loads((folder / RECORD).read_bytes())
-        if about["format_version"] > 1:
+        if about["format_version"] > 2:
             raise InputError(f"{folder} is in a newer format. Upgrade visionclt to read it.")
-        source = saved_model(folder / "model", about["model"] if model is None else model)
+        name = upgrade_name(about["model"]) if about["format_version"] == 1 else about["model"]
+        source = saved_model(folder / "model", name if model is None else model)
         labels = about["labels"] if about["own_head"] else None
         backbone = load_backbone(source, device, dtype, labels=labels, preprocess=Preprocess(**about["preprocess"]))
         if backbone.fingerprint != about["fingerprint"]:

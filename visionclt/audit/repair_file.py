@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RepairFile', 'write_repair', 'read_repair', 'model_record', 'recorded_backbone']
 
-# %% ../../nbs/api/audit/repair_file.ipynb #c2
+# %% ../../nbs/api/audit/repair_file.ipynb #010514
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,13 +18,13 @@ from ..backbones.backbone import Backbone
 from ..backbones.load import ModelSource, as_backbone
 from ..backbones.origin import Behaviour
 from ..backbones.preprocess import Preprocess
-from ..backbones.spec import as_first_read
 from ..clt.storage import digest, load_checked, save_tensors
 from ..errors import InputError
+from ..features.migration import upgrade_name
 from ..features.run import Run
 from ..hardware import pick_device
 
-# %% ../../nbs/api/audit/repair_file.ipynb #c5
+# %% ../../nbs/api/audit/repair_file.ipynb #3639eb
 _FILE = "repair.safetensors"
 _NEWEST_FORMAT = 2
 
@@ -63,14 +63,15 @@ def read_repair(place: str | Path) -> RepairFile:
         raise InputError(f"{path} is in a newer format. Upgrade visionclt to read it.")
     if "digest" in about and about["digest"] != _digest(tensors):
         raise InputError(f"{path} is damaged: its weights do not match their hash. Restore it, or repair again.")
-    if "multi_label" not in about:
-        about["model"] = as_first_read(about.get("model"))
+    if "sigmoid" not in about:
+        about["model"] = upgrade_name(about.get("model"), read_arguments="multi_label" in about)
     return RepairFile(about, {name: tensor.clone() for name, tensor in tensors.items()})
 
-# %% ../../nbs/api/audit/repair_file.ipynb #c8
+# %% ../../nbs/api/audit/repair_file.ipynb #02abb5
 def model_record(run: Run) -> dict[str, Any]:
     "The part of a header that identifies the run and its model."
-    about = run.config.model_dump(mode="json", include={"model", "model_fingerprint", "preprocess"})
+    about = run.config.model_dump(mode="json", include={"model_fingerprint", "preprocess"})
+    about["model"] = run.config.source
     return about | {"model_behaviour": run.backbone.origin.behaviour.model_dump(mode="json"), "run": run.id}
 
 

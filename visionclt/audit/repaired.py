@@ -30,7 +30,7 @@ from ..features.run import Run
 from ..replacement.edit import Edit
 from ..replacement.steer import Steered
 
-# %% ../../nbs/api/audit/repaired.ipynb #c5
+# %% ../../nbs/api/audit/repaired.ipynb #cdea8d
 _BACKBONE = "steered.backbone."
 
 
@@ -86,11 +86,10 @@ class Repaired(nn.Module):
         tuned = checksum(self.steered.backbone.state_dict()) != self._as_loaded
         tensors = {name: each for name, each in self.state_dict().items() if tuned or not name.startswith(_BACKBONE)}
         del tensors["identity"]
-        about = self._about | {"labels": self.labels, "unit_length": self.head.unit_length}
-        about |= {"multi_label": self.head.multi_label}
+        about = self._about | self.head.record
         write_repair(RepairFile(about | {"format_version": 2 if tuned else 1}, tensors), folder)
 
-# %% ../../nbs/api/audit/repaired.ipynb #c7
+# %% ../../nbs/api/audit/repaired.ipynb #451ec4
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
 
@@ -101,8 +100,7 @@ def _rebuilt(stored: RepairFile, backbone: Backbone) -> Repaired:
     transcoder = Transcoder(layers, width, features, about["kind"])
     transcoder.load_state_dict(_under("steered.transcoder.", tensors))
     edit = Edit(tensors["steered.gain"].float(), tensors["steered.offset"].float())
-    multi_label = about.get("multi_label", False)
-    head = Head(tensors["head.weight"], tensors["head.bias"], about["labels"], about["unit_length"], multi_label)
+    head = Head.from_record(tensors["head.weight"], tensors["head.bias"], about)
     repaired = Repaired(Steered(_private(backbone), transcoder, edit), head, about)
     if tuned := _under(_BACKBONE, tensors):
         repaired.steered.backbone.load_state_dict(tuned, assign=True)

@@ -121,7 +121,7 @@ def _agree(ours: Tensor, theirs: Tensor) -> bool:
         return False
     return bool(((ours - theirs).norm(dim=-1) <= 1e-3 * theirs.norm(dim=-1) + 1e-5).all())
 
-# %% ../../nbs/api/backbones/adapter.ipynb #c9
+# %% ../../nbs/api/backbones/adapter.ipynb #a38b36
 def _pool(adapter: Adapter, prefix: int, tokens: int) -> Pool:
     reduce: nn.Module
     if isinstance(adapter.pooling, AttentionPool):
@@ -192,6 +192,11 @@ def assemble(adapter: Adapter) -> Backbone:
     weights = hash_weights(adapter.model)
     guessed = head is not None and (adapter.guessed or is_unnamed(head.labels))
     origin = Origin(
-        revision=adapter.revision, fingerprint=weights, behaviour=behaviour, guessed=guessed, text=adapter.text
+        revision=adapter.revision,
+        fingerprint=weights,
+        behaviour=behaviour,
+        classifier=head is not None,
+        guessed=guessed,
+        text=adapter.text,
     )
     return Backbone(stem, blocks, pool, head, adapter.preprocess, has_cls, origin).requires_grad_(False)

@@ -42,7 +42,7 @@ def sharing(module: AnyModule) -> AnyModule:
     aliases = {id(weight): nn.Parameter(weight.detach(), weight.requires_grad) for weight in module.parameters()}
     return deepcopy(module, aliases)
 
-# %% ../../nbs/api/backbones/backbone.ipynb #c6
+# %% ../../nbs/api/backbones/backbone.ipynb #2bd25c
 class Backbone(nn.Module):
     "A vision transformer with frozen weights. The stream is in fp32, and the products are in `dtype`."
 
@@ -105,7 +105,7 @@ class Backbone(nn.Module):
         "The same weights under another head."
         made = self._copy()
         made.head = head
-        made.origin = replace(self.origin, probed=False, guessed=False)
+        made.origin = replace(self.origin, classifier=False, prompts=(), probed=False, guessed=False)
         return made
 
     def with_labels(self, labels: Sequence[str]) -> "Backbone":

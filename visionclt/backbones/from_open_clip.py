@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['adapt', 'load']
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #c2
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #5ff699
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
+
+from torch import Tensor
+from torch.func import functional_call
 
 from . import from_timm
 from .adapter import Adapter
@@ -27,7 +30,7 @@ from .spec import Spec
 from .transforms import from_compose, pair
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #c3
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #c3a4d8
 def _describe(visual: Any, preprocess: Preprocess) -> Adapter:
     if hasattr(visual, "trunk"):
         from_timm.patches_of(visual.trunk)
@@ -77,8 +80,22 @@ def _text(model: Any, name: str | None) -> TextTower | None:
             return None
         make = partial(open_clip.SimpleTokenizer, context_length=model.context_length)
     tokenizer = cache(reading_model(f"the tokenizer of {name}")(make))
-    bias = 0.0 if find(model, "logit_bias") is None else model.logit_bias.item()
-    return TextTower(lambda texts: model.encode_text(tokenizer()(texts)), model.logit_scale.exp().item(), bias)
+    sigmoid = find(model, "logit_bias") is not None
+    bias = model.logit_bias.item() if sigmoid else 0.0
+    return TextTower(lambda texts: _encode(model, tokenizer()(texts)), model.logit_scale.exp().item(), bias, sigmoid)
+
+
+def _encode(model: Any, tokens: Tensor) -> Tensor:
+    "The texts' embeddings. CLIP's tower is causal and reads each text's end token, so it never needs the padding."
+    if find(model, "attn_mask") is None or find(model, "text_pool_type") != "argmax":
+        return model.encode_text(tokens)
+    length = int(tokens.argmax(1).max()) + 1
+    short = {
+        "positional_embedding": model.positional_embedding[:length],
+        "attn_mask": model.attn_mask[:length, :length],
+    }
+    output = functional_call(model, short, (None, tokens[:, :length]))
+    return output["text_features"] if model.output_dict else output[1]
 
 # %% ../../nbs/api/backbones/from_open_clip.ipynb #c5
 def _published_preprocessing(architecture: str, tag: str, spec: Spec) -> dict[str, Any]:

@@ -143,20 +143,14 @@ def _create(name: str, **arguments: Any) -> Any:
         except (TypeError, AssertionError) as error:
             raise InputError(f"timm cannot build {name} with {arguments} ({error}). Check the args.") from error
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #c12
+# %% ../../nbs/api/backbones/from_timm.ipynb #48c5b3
 def _trained(checkpoint: Checkpoint, spec: Spec) -> Trained:
+    if spec.saved_args is False:
+        return Trained()
     try:
-        trained = read_arguments(checkpoint.arguments)
+        return read_arguments(checkpoint.arguments)
     except (TypeError, ValueError, AttributeError) as error:
-        if spec.literal:
-            return Trained()
-        raise InputError(f"Cannot read the `args` in {checkpoint.path} ({error}). Add literal=true.") from error
-    if not spec.literal:
-        return trained
-    if trained.build or trained.data:
-        message = f"Under literal=true the pooling and preprocessing in {checkpoint.path} are passed over."
-        warnings.warn(f"{message} Train again without it.", stacklevel=2)
-    return Trained(sorts_naturally=trained.sorts_naturally)
+        raise InputError(f"Cannot read the `args` in {checkpoint.path} ({error}). Add saved_args=false.") from error
 
 
 def _as_trained(name: str, trained: Trained) -> str:

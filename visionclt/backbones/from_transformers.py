@@ -118,7 +118,7 @@ def _output(model: Any, tower: Any, pixels: Tensor) -> Tensor:
     states = output.last_hidden_state
     return states[:, 0] if hasattr(tower.embeddings, "cls_token") else states.mean(1)
 
-# %% ../../nbs/api/backbones/from_transformers.ipynb #c6
+# %% ../../nbs/api/backbones/from_transformers.ipynb #7585fc
 @contextmanager
 def quiet() -> Iterator[None]:
     "Without transformers' progress bars and loading reports."
@@ -174,7 +174,7 @@ def _text(model: Any) -> TextTower:
         tokens = tokenizer()(texts, padding=padding, truncation=True, max_length=length, return_tensors="pt")
         return model.get_text_features(**tokens).pooler_output
 
-    return TextTower(embed, model.logit_scale.exp().item(), model.logit_bias.item() if siglip else 0.0)
+    return TextTower(embed, model.logit_scale.exp().item(), model.logit_bias.item() if siglip else 0.0, siglip)
 
 # %% ../../nbs/api/backbones/from_transformers.ipynb #c8
 @quiet()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ModelSource', 'load_backbone', 'as_backbone', 'load_adapter']
 
-# %% ../../nbs/api/backbones/load.ipynb #c2
+# %% ../../nbs/api/backbones/load.ipynb #0bb9e3
 import os
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from . import from_open_clip, from_peft, from_timm, from_transformers
 from .adapter import Adapter, assemble
 from .backbone import Backbone
 from .checkpoints import read_labels
-from .heads import zero_shot
+from .heads import prompts_for, zero_shot
 from .hub import read_config
 from .parts import Unsupported
 from .row_order import natural_order
@@ -78,7 +78,7 @@ def _from_live(model: nn.Module | Adapter, spec: Spec) -> Adapter:
         return readers[library].adapt(deepcopy(model).cpu().float().eval(), spec)
     raise Unsupported(f"a {type(model).__name__} is not a model of transformers, timm or open_clip")
 
-# %% ../../nbs/api/backbones/load.ipynb #c7
+# %% ../../nbs/api/backbones/load.ipynb #53f756
 ModelSource = str | Path | nn.Module | Adapter
 
 
@@ -148,6 +148,13 @@ def _adapter(model: ModelSource, spec: Spec) -> Adapter:
     return replace(adapter, labels=labels, guessed=False) if labels else adapter
 
 
+def _with_prompts(backbone: Backbone, labels: Sequence[str], template: str | None) -> Backbone:
+    if backbone.text is None:
+        raise InputError(f"{backbone.name} has no classifier or text tower to name. Leave out labels= to fit a probe.")
+    prompts = prompts_for(labels, template)
+    return backbone.with_head(zero_shot(backbone.text, labels, prompts)).with_origin(prompts=tuple(prompts))
+
+
 def _checked(model: ModelSource, options: dict[str, Any]) -> Backbone:
     spec = _spec(model, options)
     adapter = _adapter(model, spec)
@@ -156,7 +163,7 @@ def _checked(model: ModelSource, options: dict[str, Any]) -> Backbone:
     else:
         backbone = assemble(adapter).with_origin(name=str(adapter.spec or spec), reloadable=True)
     if spec.labels and adapter.labels and backbone.head is None:
-        backbone = backbone.with_head(zero_shot(backbone, adapter.labels))
+        backbone = _with_prompts(backbone, adapter.labels, spec.prompt)
     if spec.multi_label and adapter.classifier is None:
         raise InputError("multi_label= describes a model's own classifier, and this one has none. Leave it out.")
     return backbone

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Behaviour', 'TextTower', 'Origin']
 
-# %% ../../nbs/api/backbones/origin.ipynb #c2
+# %% ../../nbs/api/backbones/origin.ipynb #531933
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 from torch.nn import functional as F
+
+from ..progress import progress
 
 # %% ../../nbs/api/backbones/origin.ipynb #c4
 def _sample(values: Tensor) -> list[float]:
@@ -46,7 +48,7 @@ class Behaviour(BaseModel):
         "The numbers rounded, for the key of a cache."
         return repr((np.round(self.outputs, 2).tolist(), np.round(self.activations, 5).tolist()))
 
-# %% ../../nbs/api/backbones/origin.ipynb #c7
+# %% ../../nbs/api/backbones/origin.ipynb #22112b
 @dataclass(frozen=True)
 class TextTower:
     "The other half of a CLIP or SigLIP model, whose logit is `scale`·cosine + `bias`. It stays on the CPU."
@@ -54,12 +56,20 @@ class TextTower:
     embed: Callable[[list[str]], Tensor]
     scale: float
     bias: float = 0.0
+    sigmoid: bool = False
+    "True if each text has a sigmoid of its own, as in SigLIP."
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Float[Tensor, "texts embedding"]:
         "An embedding of unit length for each text."
-        parts = [self.embed(list(texts[start : start + 128])) for start in range(0, len(texts), 128)]
-        return F.normalize(torch.cat(parts), dim=-1)
+        # A batch is padded to its longest text, so texts of like length go together.
+        order = torch.tensor([len(text) for text in texts]).argsort(stable=True)
+        parts = []
+        with progress(total=len(texts), desc="Reading prompts", unit="prompt") as bar:
+            for batch in order.split(64):
+                parts.append(self.embed([texts[place] for place in batch.tolist()]))
+                bar.update(len(batch))
+        return F.normalize(torch.cat(parts)[order.argsort()], dim=-1)
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,10 @@ class Origin:
     fingerprint: str = ""
     "A hash of the checkpoint's weights, the same on any device and in any dtype."
     behaviour: Behaviour = Behaviour()
+    classifier: bool = False
+    "True where the head is the model's own classifier."
+    prompts: tuple[str, ...] = ()
+    "The texts that a zero-shot head was just made from."
     probed: bool = False
     "True where the model has no head of its own, and a run has given it one."
     guessed: bool = False

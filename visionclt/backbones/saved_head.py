@@ -109,7 +109,7 @@ def _steps(head: str, layers: Mapping[str, _Layer], literal: bool) -> list[str]:
     _check_gaps(chain, layers)
     return chain
 
-# %% ../../nbs/api/backbones/saved_head.ipynb #c10
+# %% ../../nbs/api/backbones/saved_head.ipynb #6ea12b
 class SavedHead(NamedTuple):
     "A classifier, and the names of its steps."
 
@@ -122,7 +122,7 @@ def take_head(checkpoint: Checkpoint, spec: Spec, eps: float = 1e-5) -> SavedHea
     if spec.head is None:
         return None
     layers = _layers(checkpoint.tensors)
-    steps = _steps(spec.head, layers, bool(spec.literal))
+    steps = _steps(spec.head, layers, spec.saved_args is False)
     chain = [layers[step] for step in dict.fromkeys(steps) if step not in ACTIVATIONS]
     if not steps or steps[-1] in ACTIVATIONS or not chain[-1].is_linear:
         raise InputError(f"head={spec.head} does not end in a linear layer. Name the steps up to the logits.")
@@ -168,7 +168,7 @@ def attach_head(adapter: Adapter, head: SavedHead | None, checkpoint: Checkpoint
         return adapter
     if adapter.classifier is not None:
         raise InputError(f"The model in {checkpoint.path} has a classifier of its own. Leave out the option head=.")
-    if "+" not in str(spec.head) and not spec.literal:
+    if "+" not in str(spec.head) and spec.saved_args is not False:
         _refuse_half(head, left, checkpoint)
     if len(head.steps) > 1:
         adapter.spec = spec.model_copy(update={"head": "+".join(head.steps)})

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/api/commands/train.ipynb #c2
+# %% ../../nbs/api/commands/train.ipynb #1baa01
 import warnings
 from pathlib import Path
 from typing import Literal
@@ -15,10 +15,10 @@ from torch import nn
 from ..clt.settings import Settings
 from ..data.images import ImageSource
 from ..errors import InputError
-from ..features.new_run import fit
+from ..features.new_run import fit, stored_settings
 from ..features.run import Run, load_run
 
-# %% ../../nbs/api/commands/train.ipynb #c3
+# %% ../../nbs/api/commands/train.ipynb #83d223
 def train(
     *,
     model: str | Path | nn.Module,
@@ -29,10 +29,10 @@ def train(
     l0: int | None = None,
     tokens: int | None = None,
     minutes: float | None = None,
-    recipe: Literal["fast", "paper"] = "fast",
+    recipe: Literal["fast", "paper"] | None = None,
     kind: Literal["clt", "sae", "batchtopk_sae"] | None = None,
     init: Literal["neurons", "tokens"] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     batch: int | None = None,
     buffer: int | None = None,
     learning_rate: float | None = None,
@@ -61,13 +61,13 @@ def train(
     minutes
         In place of --tokens: size the run, index included, to about this time on this machine.
     recipe
-        Batch-top-k with every aid to a short run, or the paper's JumpReLU.
+        Batch-top-k with every aid to a short run (the default), or the paper's JumpReLU.
     kind
         A cross-layer transcoder (the default), or one of the per-layer baselines.
     init
         Fast recipe: whether features begin as the MLP's neurons (the default), or as tokens of the photos.
     seed
-        Decides the first weights and the order of the data.
+        Decides the first weights and the order of the data. 0 by default.
     batch
         Tokens in a step, over all ranks.
     buffer
@@ -83,6 +83,8 @@ def train(
         raise InputError("Give either --tokens, or --minutes and a time of over 0.")
     given: dict = {"features": features, "l0": l0, "tokens": tokens, "recipe": recipe, "kind": kind, "seed": seed}
     given |= {"batch": batch, "buffer": buffer, "learning_rate": learning_rate, "penalty": penalty, "init": init}
+    stored = stored_settings(out)
+    recipe = recipe or stored.get("recipe", "fast")
     idle, active = ("l0", "penalty") if recipe == "paper" else ("penalty", "l0")
     if given[idle] is not None:
         warnings.warn(f"The {recipe} recipe does not use --{idle}. Set its sparsity with --{active}.", stacklevel=2)
@@ -92,5 +94,7 @@ def train(
         from_tokens = inherited["init"] == "tokens"
         inherited |= {"learning_rate": 0.003, "weight_decay": 2} if from_tokens else {}
         inherited |= {} if minutes else {"tokens": 1_000_000}
-    settings = Settings.given(**inherited | {name: value for name, value in given.items() if value is not None})
+    settings = Settings.given(
+        **inherited | stored | {name: value for name, value in given.items() if value is not None}
+    )
     return fit(model, images, out, settings, device, source, minutes, complete=True, briefed=True)

@@ -20,7 +20,7 @@ from .folders import wordnet_id
 from .images import Images, some
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/data/labels.ipynb #c5
+# %% ../../nbs/api/data/labels.ipynb #a08545
 def _timm_lines(name: str) -> list[str]:
     spec = find_spec("timm")
     assert spec and spec.origin, "timm is a requirement"
@@ -38,6 +38,11 @@ def _lemmas() -> dict[str, str]:
     return dict(line.split("\t") for line in _timm_lines("imagenet_synset_to_lemma.txt"))
 
 
+@cache
+def _synsets() -> frozenset[str]:
+    return frozenset(_lemmas().values())
+
+
 def imagenet_labels() -> list[str]:
     "The names of ImageNet's 1,000 classes, as transformers writes them."
     return [_lemmas()[wnid] for wnid in imagenet_ids()]
@@ -49,8 +54,9 @@ def describe(name: str) -> str:
 
 
 def short_name(name: str) -> str:
-    "A class's first name, for a title or a prompt."
-    return describe(name).split(",")[0].strip()
+    "The first of WordNet's names for one of its classes. Any other label stays whole, commas and all."
+    described = describe(name)
+    return described.split(",")[0] if described in _synsets() else described
 
 # %% ../../nbs/api/data/labels.ipynb #c8
 def _plain(name: str) -> str:

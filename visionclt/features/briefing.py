@@ -23,13 +23,16 @@ from ..data.images import Images, some
 from ..data.labels import is_unnamed, label_map, short_name
 from ..files import atomic, cache_dir
 
-# %% ../../nbs/api/features/briefing.ipynb #c4
+# %% ../../nbs/api/features/briefing.ipynb #a7308c
 def _model(backbone: Backbone) -> str:
     shape = f"{backbone.name}, {backbone.layers} layers of width {backbone.width}"
     if (head := backbone.head) is None:
         return f"{shape}. It has no classifier, so a probe is fitted on the photos' classes."
-    kind = "labels, each with its own sigmoid" if head.multi_label else "classes"
-    return f"{shape}, and {len(head.labels):,} {kind}: {some(list(map(short_name, head.labels)), 6)}."
+    kind = "labels, each with its own sigmoid" if head.sigmoid else "classes"
+    line = f"{shape}, and {len(head.labels):,} {kind}: {some(list(map(short_name, head.labels)), 6)}."
+    if prompts := backbone.origin.prompts:
+        line += f" Their prompts: {some(list(map(repr, prompts)), 3)}."
+    return line
 
 
 def _input(preprocess: Preprocess) -> str:

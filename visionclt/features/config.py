@@ -5,22 +5,22 @@
 # %% auto #0
 __all__ = ['CONFIG', 'IMAGES', 'WEIGHTS', 'INDEX', 'HEAD', 'MEANINGS', 'INDEX_IMAGES', 'RunConfig']
 
-# %% ../../nbs/api/features/config.ipynb #c2
+# %% ../../nbs/api/features/config.ipynb #ad782c
 import json
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from ..backbones.origin import Behaviour
 from ..backbones.preprocess import Preprocess
-from ..backbones.spec import as_first_read
+from ..backbones.spec import parse
 from ..clt.settings import Settings
 from ..clt.storage import reading
 from ..errors import InputError
+from .migration import FORMAT_VERSION, upgrade_config
 from ..files import atomic
 
-# %% ../../nbs/api/features/config.ipynb #c5
+# %% ../../nbs/api/features/config.ipynb #8cf2ed
 CONFIG = "config.json"
 IMAGES = "images.json"
 WEIGHTS = "weights.safetensors"
@@ -35,12 +35,13 @@ class RunConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
-    format_version: Literal[1] = 1
+    format_version: int = FORMAT_VERSION
     model: str | None  # None for a live module
     model_revision: str | None = None
     model_fingerprint: str
     model_behaviour: Behaviour | None = None  # None in a run that version 0.1.0 began
-    labels: list[str] | None = None  # the head's rows, where the model does not say their order
+    labels: list[str] | None = None  # the names of the head's rows, unless it is a probe or has none
+    stored_head: bool = False  # whether the head with those labels is in HEAD, and not the model's classifier
     preprocess: Preprocess
     layers: int
     width: int
@@ -52,6 +53,14 @@ class RunConfig(BaseModel):
     id: str | None = None  # None until training has finished
     seconds: float = 0
 
+    @property
+    def source(self) -> str | None:
+        "The name by which the run loads its model. It leaves out labels that the run has a copy of."
+        if self.model is None:
+            return None
+        spec = parse(self.model)
+        return str(spec.but(labels=None) if self.labels else spec)
+
     def save(self, folder: Path) -> None:
         with atomic(folder / CONFIG) as partial:
             partial.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -62,11 +71,8 @@ class RunConfig(BaseModel):
             stored = json.loads(path.read_bytes())
             if "format_version" not in stored:
                 raise InputError(f"{folder} is not a visionclt run. Give the --out folder of `visionclt train`.")
-            if stored["format_version"] > 1:
+            if stored["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"The run {folder} is in a newer format ({stored['format_version']}). Upgrade visionclt."
                 )
-            stored["settings"] = {"init": "tokens"} | stored["settings"]  # version 0.1.0 had no other
-            if "labels" not in stored:
-                stored["model"] = as_first_read(stored["model"])
-            return RunConfig(**stored)
+            return RunConfig(**upgrade_config(stored))

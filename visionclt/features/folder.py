@@ -46,7 +46,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     with reading(folder / IMAGES) as path:
         return json.loads(path.read_bytes())
 
-# %% ../../nbs/api/features/folder.ipynb #c7
+# %% ../../nbs/api/features/folder.ipynb #cb154f
 class RunFolder:
     "The parts of a run that do not depend on which head it is given."
 
@@ -57,7 +57,7 @@ class RunFolder:
             raise InputError(f"The run {path} has not finished. Run the same `visionclt train` command to resume it.")
         self.id: str = self.config.id
         self.device = model.device if isinstance(model, Backbone) else device
-        self._model = self.config.model if model is None else model
+        self._model = model
         self._images = images
 
     @cached_property
@@ -74,11 +74,12 @@ class RunFolder:
     @cached_property
     def backbone(self) -> Backbone:
         "The model that the run was trained on, with the run's preprocessing."
-        if self._model is None:
+        source = self.config.source if self._model is None else self._model
+        if source is None:
             raise InputError(
                 f"The run {self.path} was trained on a live module. Pass it: load_run(path, model=module)."
             )
-        backbone = as_backbone(self._model, self.device)
+        backbone = as_backbone(source, self.device)
         fix = "Restore the model that it was trained on, or train again."
         if backbone.fingerprint != self.config.model_fingerprint:
             raise InputError(f"The run {self.path} was made for other weights than those of {backbone.name}. {fix}")
@@ -87,11 +88,23 @@ class RunFolder:
                 f"{backbone.name} has the weights that the run {self.path} was made for, but computes something else "
                 f"with them, as after a change to its configuration. {fix}"
             )
+        if self._model is None:
+            backbone = backbone.with_origin(name=self.config.model)
+        return self._with_own_labels(backbone).with_preprocess(self.config.preprocess)
+
+    def _with_own_labels(self, backbone: Backbone) -> Backbone:
+        "The backbone under the run's head and labels, unless the caller gave a model with its own."
         if backbone.origin.probed:  # another run's backbone, whose probe is for that run's classes
             backbone = backbone.with_head(None)
-        if backbone.origin.guessed and self.config.labels:
-            backbone = backbone.with_labels(self.config.labels)
-        return backbone.with_preprocess(self.config.preprocess)
+        has_own = self._model is not None and backbone.head is not None and not backbone.origin.guessed
+        if has_own or self.config.labels is None:
+            return backbone
+        if not self.config.stored_head:
+            return backbone.with_labels(self.config.labels).with_origin(guessed=False)
+        head = load_probe(self.path / HEAD, self.config.model_fingerprint)
+        if head is None or head.labels != self.config.labels:
+            raise InputError(f"{self.path / HEAD} is missing or damaged. Restore it, or repeat the train command.")
+        return backbone.with_head(head.to(self.device))
 
     @cached_property
     def images(self) -> Images:

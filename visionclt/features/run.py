@@ -54,13 +54,13 @@ class RunBackbone(Backbone):
         groups = (pixels[None] if pixels.ndim == 3 else pixels).split(4 if self.device.type == "cpu" else 16)
         return torch.cat([model.logits(group, edit, mode) for group in groups])
 
-# %% ../../nbs/api/features/run.ipynb #c7
+# %% ../../nbs/api/features/run.ipynb #dfda32
 def _source(model: ModelSource | None, config: RunConfig) -> ModelSource | None:
     if isinstance(model, Backbone):
-        return model.name if model.origin.reloadable else config.model
+        return model.name if model.origin.reloadable else config.source
     if isinstance(model, Path):
         return str(model)
-    return config.model if model is None else model
+    return config.source if model is None else model
 
 
 class Run:
