@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Score', 'dot', 'Attribution', 'attribute', 'attribute_in', 'index_and_attribute', 'top_concepts']
 
-# %% ../../nbs/api/circuits/attribution.ipynb #8ffbdd40
+# %% ../../nbs/api/circuits/attribution.ipynb #09716b
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..backbones.backbone import Pixels
-from .influence import times_slope
+from .influence import node_attributions
 from .intervene import Photos, pixel_batches
 from ..clt.concept import Concept
 from ..clt.model import Transcoder
@@ -33,18 +33,21 @@ def dot(first: Float[Tensor, "batch ..."], second: Float[Tensor, "batch ..."]) -
     "The inner product for each image."
     return (first.detach() * second).flatten(1).sum(1)
 
-# %% ../../nbs/api/circuits/attribution.ipynb #c7
-def _worth_of_means(
-    transcoder: Transcoder, means: Float[Tensor, "kind layer feature"], slopes: Float[Tensor, "layer batch kind width"]
+# %% ../../nbs/api/circuits/attribution.ipynb #9167c8
+def _attribution_of_means(
+    transcoder: Transcoder,
+    means: Float[Tensor, "kind layer feature"],
+    gradients: Float[Tensor, "layer batch kind width"],
 ) -> Float[Tensor, "batch layer feature"]:
-    flat = slopes.flatten(1, 2)
-    worth = []
+    "The attributions that the concepts would have if they stood at their means on every token."
+    flat = gradients.flatten(1, 2)
+    attributions = []
     for layer, decoder in enumerate(transcoder.decoders):
         per_unit = (flat[layer : layer + len(decoder)] @ decoder.mT).sum(0).unflatten(0, (-1, 2))
-        worth.append((per_unit * means[:, layer]).sum(1))
-    return torch.stack(worth, 1)
+        attributions.append((per_unit * means[:, layer]).sum(1))
+    return torch.stack(attributions, 1)
 
-# %% ../../nbs/api/circuits/attribution.ipynb #2000f826
+# %% ../../nbs/api/circuits/attribution.ipynb #5bec13
 Score = Callable[[Float[Tensor, "batch classes"]], Float[Tensor, " batch"]]
 
 
@@ -60,14 +63,14 @@ class Attribution(NamedTuple):
 @torch.enable_grad()
 def _attribute(model: ReplacementModel, graph: SplicedGraph, target: Score, means: Tensor | None) -> list[Tensor]:
     value = target(graph.logits)
-    slopes = graph.slopes(value.sum())
-    features = torch.stack(list(map(times_slope, graph.codes, slopes.codes)), 1)
+    gradients = graph.gradients(value.sum())
+    features = torch.stack(list(map(node_attributions, graph.codes, gradients.codes)), 1)
     if means is not None:
         of_kind = F.one_hot(token_kinds(model.backbone), 2).T.to(features)
-        by_kind = torch.stack([of_kind @ slope for slope in slopes.outputs])
-        features -= _worth_of_means(model.transcoder, means.to(features), by_kind)
-    errors = torch.stack(list(map(dot, graph.errors, slopes.outputs)), 1)
-    return [part.detach().cpu() for part in (features, errors, dot(graph.embedded, slopes.input), value)]
+        by_kind = torch.stack([of_kind @ gradient for gradient in gradients.outputs])
+        features -= _attribution_of_means(model.transcoder, means.to(features), by_kind)
+    errors = torch.stack(list(map(dot, graph.errors, gradients.outputs)), 1)
+    return [part.detach().cpu() for part in (features, errors, dot(graph.embedded, gradients.input), value)]
 
 
 def attribute(

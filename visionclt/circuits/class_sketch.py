@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['ClassSketches']
 
-# %% ../../nbs/api/circuits/class_sketch.ipynb #c2
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+# %% ../../nbs/api/circuits/class_sketch.ipynb #bd607d
+from dataclasses import replace
 
 import torch
 from jaxtyping import Float
@@ -15,25 +14,11 @@ from torch import Tensor
 
 from .graph import Circuit, Edge
 from .neighbours import Neighbours
-from .subgraph import grow, strongest
-from .weights import Weight
-from ..clt.concept import Concept, ConceptLike
+from .subgraph import grow_subgraph, strongest
+from ..clt.concept import Concept
 from ..clt.sparsity import ALWAYS_ON
 
-# %% ../../nbs/api/circuits/class_sketch.ipynb #c5
-@dataclass
-class _Within:
-    "A global circuit whose sources count as much as they are favoured."
-
-    links: Neighbours
-    favour: Float[Tensor, "layers features"]
-    layers: int
-    features: int
-
-    def into(self, targets: Iterable[ConceptLike], weight: Weight) -> Float[Tensor, "layers features n"]:
-        return self.links.into(targets, weight) * self.favour[..., None]
-
-
+# %% ../../nbs/api/circuits/class_sketch.ipynb #36c089
 class ClassSketches:
     "The circuits of the classes in a run's index."
 
@@ -65,8 +50,7 @@ class ClassSketches:
         particular = (activity > 2 * elsewhere) & (self.index.frequency <= ALWAYS_ON)
         favour = particular * excess.log1p()
         seeds = self._seeds(activity * favour) or self._seeds(activity)
-        within = _Within(self.links, favour, *activity.shape)
-        grown = grow(within, seeds, branching)  # type: ignore[arg-type]
+        grown = grow_subgraph(lambda targets: self.links.into(targets) * favour[..., None], seeds, branching)
         edges = [
             Edge(str(source), str(target), share)
             for target in grown.concepts

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['mixed_seeds', 'class_subgraph']
 
-# %% ../../nbs/api/circuits/class_subgraph.ipynb #c2
+# %% ../../nbs/api/circuits/class_subgraph.ipynb #a8d7b1
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .annotate import with_effects
 from .graph import Circuit, Edge, Node
-from .subgraph import find_seeds, grow
+from .subgraph import find_seeds, grow_subgraph
 from .target import Target
 from .weights import GlobalCircuit, require_global_weights
 from ..clt.concept import Concept
@@ -24,7 +24,7 @@ from ..features.codes import Codes
 from ..features.index import index_images
 from ..features.run import Run
 
-# %% ../../nbs/api/circuits/class_subgraph.ipynb #c5
+# %% ../../nbs/api/circuits/class_subgraph.ipynb #cd7177
 def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     "Up to `n` class-selective concepts of the last layer: one on the tokens that the head reads, the rest on patches."
     frequency = run.index.frequency
@@ -42,7 +42,7 @@ def mixed_seeds(run: Run, codes: Codes, n: int) -> list[Concept]:
     return list(dict.fromkeys(seeds))[:n]
 
 
-def _to_logit(circuit: Circuit, photos: Images, target: Target, name: str) -> Circuit:
+def _with_logit(circuit: Circuit, photos: Images, target: Target, name: str) -> Circuit:
     circuit = with_effects(circuit, photos, target)
     logit = Node("logit", circuit.run.config.layers, target.classes[0], 0, label=name)
     strongest = sorted(circuit.nodes, key=lambda node: node.details["ablation"])[:4]
@@ -63,7 +63,8 @@ def class_subgraph(run: Run, photos: Images, names: Sequence[str], seeds: int = 
     name = " + ".join(map(short_name, names))
     head = run.head
     examples = index_images(run, photos)
-    circuit = grow(GlobalCircuit(run, examples.codes), mixed_seeds(run, examples.codes, seeds), branching)
+    weights = GlobalCircuit(run, examples.codes)
+    circuit = grow_subgraph(weights.into, mixed_seeds(run, examples.codes, seeds), branching)
     caption = (
         f"From {len(photos)} of the class's photos. It starts from {seeds} of the last layer's concepts that set "
         f"the class apart, and each step back adds the {branching} that feed the step before most."
@@ -73,4 +74,4 @@ def class_subgraph(run: Run, photos: Images, names: Sequence[str], seeds: int = 
     labels = tuple(label for label in label_map(names, head.labels, strict=False) if label >= 0) if head else ()
     if not (labels and circuit.nodes):
         return circuit
-    return _to_logit(circuit, photos.subset(stratified(photos, 3)), Target(labels).under(head), name)
+    return _with_logit(circuit, photos.subset(stratified(photos, 3)), Target(labels).under(head), name)

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['raw_weights', 'through_norm', 'coactivation', 'reweight']
 
-# %% ../../nbs/book/06_global_weights.ipynb #dd521654
+# %% ../../nbs/book/06_global_weights.ipynb #e5f14b
+import torch
 from jaxtyping import Float
+from scipy.sparse import csr_array
 from torch import Tensor
 
 # %% ../../nbs/book/06_global_weights.ipynb #93070c5b
@@ -24,12 +26,12 @@ def through_norm(
     rows = encoders * gain * scale
     return rows - rows.mean(-1, keepdim=True) if centres else rows
 
-# %% ../../nbs/book/06_global_weights.ipynb #db02fa2b
-def coactivation(
-    sources: Float[Tensor, "token source"], targets: Float[Tensor, "token target"]
-) -> Float[Tensor, "source target"]:
-    "The share of tokens on which both concepts fire."
-    return (sources > 0).float().T @ (targets > 0).float() / len(sources)
+# %% ../../nbs/book/06_global_weights.ipynb #7caae0
+def coactivation(sources: csr_array, targets: csr_array) -> Float[Tensor, "source target"]:
+    "The share of tokens on which both concepts fire. Each matrix has a row for each token."
+    tokens = sources.shape[0]
+    both = (sources > 0).astype("int32").T @ (targets > 0).astype("int32")
+    return torch.from_numpy(both.toarray()).float() / tokens
 
 # %% ../../nbs/book/06_global_weights.ipynb #ddbd582b
 def reweight(weights: Float[Tensor, "*pair"], together: Float[Tensor, "*pair"]) -> Float[Tensor, "*pair"]:

@@ -5,45 +5,41 @@
 # %% auto #0
 __all__ = ['activation_shares', 'Neighbours']
 
-# %% ../../nbs/api/circuits/neighbours.ipynb #c2
-from collections.abc import Iterable
+# %% ../../nbs/api/circuits/neighbours.ipynb #4662c3
 from itertools import combinations
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from scipy.sparse import csr_array
 from torch import Tensor
 
-from .weights import GlobalCircuit, Weight
-from ..clt.concept import Concept, ConceptLike
-from ..features.rows import Rows
+from .weights import GlobalCircuit, sparse_activations
+from ..clt.concept import Concept
 from ..features.run import Run
 from ..progress import progress
 
-# %% ../../nbs/api/circuits/neighbours.ipynb #c5
-def _sparse(rows: Rows, values: np.ndarray) -> csr_array:
-    return csr_array((values.astype(np.float32), rows.columns, rows.offsets), (len(rows), rows.width))
-
-
+# %% ../../nbs/api/circuits/neighbours.ipynb #870821
 def activation_shares(circuit: GlobalCircuit, source: int, target: int) -> Float[Tensor, "sources targets"]:
     "The share of each target's activation that each source writes directly, for two layers."
-    earlier = circuit.codes.layers[source]
-    later = circuit.codes.layers[target]
-    where_it_fires = _sparse(earlier, earlier.values).T.tocsr() @ _sparse(later, np.ones_like(later.values))
-    totals = np.bincount(later.columns, later.values, later.width).astype(np.float32).clip(min=1e-9)
+    sources = sparse_activations(circuit.codes.layers[source])
+    targets = sparse_activations(circuit.codes.layers[target])
+    where_it_fires = sources.T @ (targets > 0).astype(np.float32)
+    totals = targets.sum(0, dtype=np.float64).astype(np.float32).clip(min=1e-9)
     return circuit.block(source, target, "raw") * torch.from_numpy(where_it_fires.toarray() / totals)
 
-# %% ../../nbs/api/circuits/neighbours.ipynb #c8
-class Neighbours(GlobalCircuit):
+# %% ../../nbs/api/circuits/neighbours.ipynb #40a0e1
+class Neighbours:
     "The `keep` shares of largest size on either side of each concept."
 
     def __init__(self, run: Run, keep: int = 24) -> None:
-        super().__init__(run)
+        circuit = GlobalCircuit(run)
+        self.run = run
+        self.layers = circuit.layers
+        self.features = circuit.features
         empty = torch.zeros(self.features, 0), torch.zeros(self.features, 0, dtype=torch.long)
         self._kept = {side: [empty] * self.layers for side in ("upstream", "downstream")}
         for source, target in progress(list(combinations(range(self.layers), 2)), desc="Global weights"):
-            block = activation_shares(self, source, target)
+            block = activation_shares(circuit, source, target)
             for side, own, other, rows in [
                 ("upstream", target, source, block.T),
                 ("downstream", source, target, block),
@@ -62,8 +58,8 @@ class Neighbours(GlobalCircuit):
         places = every_place[concept.index].tolist()
         return [(Concept(*divmod(at, self.features)), w) for at, w in zip(places, weights, strict=True) if w]
 
-    def into(self, targets: Iterable[ConceptLike], weight: Weight = "reweighted") -> Float[Tensor, "layers features n"]:
-        concepts = list(map(Concept.parse, targets))
+    def into(self, concepts: list[Concept]) -> Float[Tensor, "layers features n"]:
+        "The share from every concept into each of `concepts`, or zero if it was not kept."
         found = torch.zeros(self.layers * self.features, len(concepts))
         for column, (layer, index) in enumerate(concepts):
             weights, places = self._kept["upstream"][layer]

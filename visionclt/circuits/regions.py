@@ -18,7 +18,7 @@ from ..backbones.backbone import Pixels
 from .attribution import Score
 from ..features.run import Run
 
-# %% ../../nbs/api/circuits/regions.ipynb #c3
+# %% ../../nbs/api/circuits/regions.ipynb #7d3afd
 class OnPatches(NamedTuple):
     "Each concept's activation and attribution on each patch of one photo."
 
@@ -28,13 +28,13 @@ class OnPatches(NamedTuple):
 
 @torch.enable_grad()
 def on_patches(run: Run, pixels: Pixels, target: Score) -> OnPatches:
-    "From one backward pass."
+    "The concepts' activations and attributions on each patch of one photo, from one backward pass."
     graph = run.model.graph(pixels)
-    slopes = graph.slopes(target(graph.logits).sum())
-    codes, gradients = (
-        torch.cat(parts).detach()[:, run.backbone.prefix :].float().cpu() for parts in (graph.codes, slopes.codes)
-    )
-    return OnPatches(codes, codes * gradients)
+    gradients = graph.gradients(target(graph.logits).sum())
+    patches = slice(run.backbone.prefix, None)
+    codes = torch.cat(graph.codes).detach()[:, patches].float().cpu()
+    at_codes = torch.cat(gradients.codes)[:, patches].float().cpu()
+    return OnPatches(codes, codes * at_codes)
 
 # %% ../../nbs/api/circuits/regions.ipynb #c4
 def smoothed(maps: Float[Tensor, "*map patch"], grid: tuple[int, int], side: float) -> Float[Tensor, "*map patch"]:

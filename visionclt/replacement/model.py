@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seen', 'check_mode', 'ReplacementModel']
 
-# %% ../../nbs/api/replacement/model.ipynb #2b22559e
+# %% ../../nbs/api/replacement/model.ipynb #6d913d
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
@@ -14,19 +14,18 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ..backbones.backbone import Backbone, Pixels
+from ..backbones.backbone import Pixels
 from ..backbones.block import Stream
-from ..backbones.frozen import Frozen
 from ..backbones.heads import Head
-from ..clt.model import Reconstruction, Transcoder
-from ..errors import InputError, unknown
+from ..clt.model import Reconstruction
+from ..errors import unknown
 from .edit import Edit, token_kinds
 from .gradients import SplicedGraph
-from .modes import Mode, plain_logits
+from .modes import Mode, ModelParts, plain_logits
 from .passes import CleanPass
 from .steer import Steered
 
-# %% ../../nbs/api/replacement/model.ipynb #c5
+# %% ../../nbs/api/replacement/model.ipynb #1ab81f
 class Seen(NamedTuple):
     "One layer of a clean pass: the stream before its MLP, the MLP's output, and the concepts before their thresholds."
 
@@ -43,12 +42,8 @@ def check_mode(mode: str) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class ReplacementModel:
+class ReplacementModel(ModelParts):
     "A vision transformer whose MLPs can be read, edited and replaced through a transcoder."
-
-    backbone: Backbone
-    transcoder: Transcoder
-    head: Head | None
 
     def with_head(self, head: Head | None) -> "ReplacementModel":
         "The same backbone and transcoder under another head."
@@ -73,9 +68,11 @@ class ReplacementModel:
         check_mode(mode)
         return CleanPass(self, pixels, mode)
 
-    def graph(self, pixels: Pixels, frozen: bool = False, held: bool = False, edit: Edit | None = None) -> SplicedGraph:
+    def graph(
+        self, pixels: Pixels, frozen: bool = False, hold_concepts: bool = False, edit: Edit | None = None
+    ) -> SplicedGraph:
         "A spliced pass that gives the gradients at the concepts."
-        return SplicedGraph(self, pixels, frozen, held, edit)
+        return SplicedGraph(self, pixels, frozen, hold_concepts, edit)
 
     def steered(self, edit: Edit) -> Steered:
         "The backbone with `edit` built in."
@@ -101,12 +98,6 @@ class ReplacementModel:
 
         return self.observe(pixels, compared)
 
-    def encode(self, layer: int, x: Tensor, y: Tensor | None = None) -> Tensor:
-        "A layer's codes, from its MLP's input. An SAE reads the MLP's output, which is computed unless given as `y`."
-        if not self.transcoder.reads_output:
-            return self.transcoder.encode(layer, x)
-        return self.transcoder.encode(layer, self.backbone.blocks[layer].mlp(x) if y is None else y)
-
     def decode(
         self, layer: int, codes: Tensor, pending: dict[int, Tensor], floor: Float[Tensor, "kind feature"] | None = None
     ) -> tuple[Stream, dict[int, Tensor]]:
@@ -120,9 +111,3 @@ class ReplacementModel:
             for target, written in enumerate((floor.to(decoders) @ decoders).float(), start=layer):
                 total.pending[target] = total.pending.get(target, 0) + written[token_kinds(self.backbone)]
         return total.add(layer, codes), total.pending
-
-    def classify(self, stream: Stream, frozen: Frozen = False) -> Float[Tensor, "batch classes"]:
-        "The head's logits for a final stream."
-        if self.head is None:
-            raise InputError(f"{self.backbone.name} has no classifier. Set `run.head` to a probe or a zero-shot head.")
-        return self.head(self.backbone.pool(stream, frozen), frozen)

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Watcher', 'CleanPass']
 
-# %% ../../nbs/api/replacement/passes.ipynb #3d92c327
+# %% ../../nbs/api/replacement/passes.ipynb #157c2c
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import torch
 from jaxtyping import Float
@@ -19,12 +18,10 @@ from ..backbones.frozen import Frozen, Held
 from ..clt.model import Reconstruction
 from ..clt.sparse import Sparse, add_product
 from .edit import Edit, token_kinds
-from .modes import Mode
+from .modes import Mode, ModelParts
+from .steer import Steered
 
-if TYPE_CHECKING:
-    from visionclt.replacement.model import ReplacementModel
-
-# %% ../../nbs/api/replacement/passes.ipynb #64c0591b
+# %% ../../nbs/api/replacement/passes.ipynb #c7be59
 Watcher = Callable[[int, Stream], object]
 
 
@@ -32,7 +29,7 @@ class CleanPass:
     "One pass over `pixels` without edits, kept so that edited passes can start from it."
 
     @torch.no_grad()
-    def __init__(self, model: "ReplacementModel", pixels: Pixels, mode: Mode = "spliced") -> None:
+    def __init__(self, model: ModelParts, pixels: Pixels, mode: Mode = "spliced") -> None:
         self.model = model
         self.backbone = model.backbone
         self.transcoder = model.transcoder
@@ -61,7 +58,10 @@ class CleanPass:
         "The final stream, valid at the read-out tokens. `watch(layer, x)` sees the input of each MLP that is rerun."
         if edit is None or (start := self._first_change(edit)) is None:
             return self._final
-        mlp = self.model.steered(edit).stand_in() if self.mode == "steered" else self._splicer(edit, start)
+        if self.mode == "steered":
+            mlp = Steered(self.backbone, self.transcoder, edit).stand_in()
+        else:
+            mlp = self._splicer(edit, start)
 
         def watched(layer: int, x: Stream, stream: Stream) -> Stream:
             if watch:
@@ -72,11 +72,11 @@ class CleanPass:
         stream = stream + watched(start, self.backbone.blocks[start].mlp_input(stream, self._held), stream)
         return self.backbone.run(stream, watched, start + 1, self._held)
 
-    def _tokens(self, layer: int) -> list[int] | slice:
+    def _needed_tokens(self, layer: int) -> list[int] | slice:
         return self.backbone.readout if layer == self.backbone.layers - 1 else slice(None)
 
-    def _widened(self, layer: int, values: Tensor) -> Tensor:
-        if isinstance(tokens := self._tokens(layer), slice):
+    def _on_all_tokens(self, layer: int, values: Tensor) -> Tensor:
+        if isinstance(tokens := self._needed_tokens(layer), slice):
             return values
         wide = values.new_zeros(len(values), self.backbone.tokens, values.shape[-1])
         wide[:, tokens] = values
@@ -86,24 +86,27 @@ class CleanPass:
         reconstruction = Reconstruction(self.transcoder)
 
         def record(layer: int, x: Stream, stream: Stream) -> Stream:
-            tokens = self._tokens(layer)
+            tokens = self._needed_tokens(layer)
             if self.mode == "replaced":
                 z = self.model.encode(layer, x[:, tokens])
-                y = reconstruction.add(layer, self._widened(layer, z))[:, tokens]
+                y = reconstruction.add(layer, self._on_all_tokens(layer, z))[:, tokens]
             else:
                 y = self.backbone.blocks[layer].mlp(x[:, tokens])
                 z = self.model.encode(layer, x[:, tokens], y)
             self._streams.append(stream)
             self._outputs.append(y)
             self._codes.append(z)
-            return self._widened(layer, y)
+            return self._on_all_tokens(layer, y)
 
         return record
 
     def _first_change(self, edit: Edit) -> int | None:
         edit.check(self.transcoder.layers, self.transcoder.features)
         for layer, codes in enumerate(self._codes):
-            if edit.offset[self._kinds[self._tokens(layer)], layer].any() or codes[..., edit.gain[layer] != 1].any():
+            if (
+                edit.offset[self._kinds[self._needed_tokens(layer)], layer].any()
+                or codes[..., edit.gain[layer] != 1].any()
+            ):
                 return layer
         return None
 
@@ -115,7 +118,7 @@ class CleanPass:
         last = self.backbone.layers - 1
 
         def splice(layer: int, x: Stream, _stream: Stream) -> Stream:
-            tokens = self._tokens(layer)
+            tokens = self._needed_tokens(layer)
             clean = self._codes[layer]
             z = clean if layer == start or self.mode == "frozen" else self.model.encode(layer, x[:, tokens])
             change = torch.addcmul(clean, z, edit.gain[layer], value=-1).neg_()
@@ -126,6 +129,6 @@ class CleanPass:
             for source, codes in changes.items():
                 if layer - source < len(decoder := self.transcoder.decoders[source]):
                     add_product(codes[layer == last], decoder[layer - source], y.flatten(0, 1), keep=True)
-            return self._widened(layer, y)
+            return self._on_all_tokens(layer, y)
 
         return splice

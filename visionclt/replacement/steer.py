@@ -13,8 +13,8 @@ from ..backbones.backbone import Backbone, Pixels, StandIn
 from ..clt.model import Transcoder
 from .edit import Edit, token_kinds
 
-# %% ../../nbs/api/replacement/steer.ipynb #c5
-def _excerpt(transcoder: Transcoder, chosen: Int[Tensor, "layer feature"]) -> Transcoder:
+# %% ../../nbs/api/replacement/steer.ipynb #4d2191
+def _sub_dictionary(transcoder: Transcoder, chosen: Int[Tensor, "layer feature"]) -> Transcoder:
     small = Transcoder(transcoder.layers, transcoder.width, chosen.shape[1], transcoder.kind).to(chosen.device)
     small.centre.copy_(transcoder.centre)
     for layer, rows in enumerate(chosen):
@@ -37,7 +37,7 @@ class Steered(nn.Module):
         # Layers with fewer edited concepts are padded with unedited ones, which change nothing.
         chosen = (~edit.mask).byte().argsort(dim=1, stable=True)[:, : max(*counts, 1)]
         self.backbone = backbone
-        self.transcoder = _excerpt(transcoder, chosen)
+        self.transcoder = _sub_dictionary(transcoder, chosen)
         self.edited_layers = [layer for layer, count in enumerate(counts) if count]
         self.register_buffer("gain", edit.gain.gather(1, chosen))
         self.register_buffer("offset", edit.offset.gather(2, chosen.expand(2, -1, -1)))

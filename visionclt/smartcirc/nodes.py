@@ -66,7 +66,7 @@ class NodeEdit:
         "What an output of zero becomes, if not zero. It lets a transcoder's codes stay sparse under a mask."
         return None
 
-# %% ../../nbs/api/smartcirc/nodes.ipynb #96c81a50
+# %% ../../nbs/api/smartcirc/nodes.ipynb #5db9b9
 class Mask(NodeEdit):
     "Scales each node's distance from its baseline by a gate. Without baselines it scales the output itself."
 
@@ -78,7 +78,8 @@ class Mask(NodeEdit):
         if site not in self.gates:
             return outputs
         gate = self.gates[site].to(outputs)[:, None]
-        return outputs * gate if self.baselines is None else masked(outputs, self.baseline(site, slots), gate)
+        baseline = outputs.new_zeros(()) if self.baselines is None else self.baseline(site, slots)
+        return masked(outputs, baseline, gate)
 
     def baseline(self, site: Site, slots: Int[Tensor, " rows"]) -> Outputs:
         "What a masked node gives in each row."
@@ -88,7 +89,8 @@ class Mask(NodeEdit):
     def floor(self, site: Site) -> Float[Tensor, "slots nodes width"] | None:
         if self.baselines is None or site not in self.gates:
             return None
-        return self.baselines[site] * (1 - self.gates[site].to(self.baselines[site]))[:, None]
+        baseline = self.baselines[site]
+        return masked(baseline.new_zeros(()), baseline, self.gates[site].to(baseline)[:, None])
 
 # %% ../../nbs/api/smartcirc/nodes.ipynb #94c5feda
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pandas as pd
 from jaxtyping import Float
 from torch import Tensor
 
-from ..circuits.weights import GlobalCircuit
+from .weights import GlobalCircuit
 from ..features.run import Run
 from ..progress import progress
 
