@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -65,10 +66,8 @@ def modules():
 
 
 def imported(node, package):
-    "The dotted names that are imported under a node, but for those in Jupyter's display methods or for type checkers."
+    "The dotted names that are imported under a node, but for those in Jupyter's display methods."
     if isinstance(node, ast.FunctionDef) and node.name.startswith("_repr_"):
-        return []
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
         return []
     if isinstance(node, ast.Import):
         return [each.name for each in node.names]
@@ -100,7 +99,11 @@ def test_imports_run_one_way(imports):
     for module, source in imports.edges:
         if "testing" not in (package(module), package(source)):
             assert order.index(package(source)) <= order.index(package(module)), (module, source)
-    assert list(nx.simple_cycles(imports)) == []
+
+
+def test_there_is_no_import_circle(imports):
+    "Imports inside functions and under TYPE_CHECKING count too."
+    assert [sorted(group) for group in nx.strongly_connected_components(imports) if len(group) > 1] == []
 
 
 def test_the_library_does_not_import_the_test_helpers(imports):
@@ -148,6 +151,45 @@ def test_a_public_name_has_one_meaning():
     assert {name: found for name, found in repeated.items() if not any(found <= group for group in PARALLEL)} == {}
 
 
+def code_cells(notebook):
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+
+
+def names_read(tree):
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+
+
+def test_the_commands_use_every_function_of_the_book():
+    "A function counts if the package or an article uses it, or if another function that counts does."
+    book = (REPO / "nbs" / "book").glob("*.ipynb")
+    chapters = re.findall(r"^#\| default_exp (\S+)", "\n".join(sum(map(code_cells, book), [])), re.MULTILINE)
+    trees = {module: tree for module, tree in modules().items() if package(module) != "testing"}
+    callers = [tree for module, tree in trees.items() if module not in chapters]
+    callers += [ast.parse("\n".join(code_cells(article))) for article in (REPO / "nbs" / "paper").glob("*.ipynb")]
+    uses = nx.DiGraph()
+    for tree in callers:
+        imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        names = {each.name for node in imports for each in node.names}
+        uses.add_edges_from(("commands", name) for name in names & names_read(tree))
+    statements = [statement for chapter in chapters for statement in trees[chapter].body]
+    for statement in statements:
+        uses.add_edges_from((name, used) for name in defined(statement) for used in names_read(statement))
+    functions = {each.name for each in statements if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    assert {"raw_weights", "jump_relu"} <= functions
+    assert sorted(functions - nx.descendants(uses, "commands")) == []
+
+
+def test_every_api_notebook_asserts_something():
+    def asserts(cell):
+        checks = re.search(r"^\s*(assert |[\w.]*\b(assert|test)_\w+\()", cell, re.MULTILINE)
+        return checks and not re.match(r"#\| (export|notest)", cell)
+
+    notebooks = sorted((REPO / "nbs" / "api").rglob("[!.]*.ipynb"))
+    assert len(notebooks) > 50
+    assert [each.name for each in notebooks if not any(map(asserts, code_cells(each)))] == []
+
+
 def test_shapes_are_checked_under_pytest():
     assert score(torch.rand(4, 3), torch.rand(4, 5)).shape == (3,)
     with pytest.raises(TypeCheckError, match="embeddings"):
@@ -162,7 +204,8 @@ def test_every_released_name_argument_and_flag_is_still_there(cli):
             assert set(arguments.split()) <= inspect.signature(getattr(visionclt, name)).parameters.keys(), name
     for name, flags in released["commands"].items():
         status, stdout, _ = cli(name, "--help")
-        assert status == 0 and all(flag in stdout for flag in flags.split()), name
+        listed = re.findall(r"^│[ *]{1,4}((?:--[\w-]+ )+)", stdout, re.MULTILINE)  # the help's column of flags
+        assert status == 0 and set(flags.split()) <= set("".join(listed).split()), name
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from visionclt.commands.smartcirc import find_circuit
 from visionclt.errors import InputError
 from visionclt.files import read_table
 from visionclt.smartcirc.language import LanguageModel
-from visionclt.smartcirc.measures import behaviour
+from visionclt.smartcirc.measures import masked_metrics
 from visionclt.smartcirc.nodes import NodeEdit
 from visionclt.smartcirc.reference import reference_heads
 from visionclt.smartcirc.study import Study
@@ -124,5 +124,5 @@ def test_gpt2_does_ioi_with_the_reference_heads_and_not_without():
     study, known = Study(network, ioi(network.tokenizer, 2, 16)), reference_heads(name, "ioi")
     heads = torch.tensor([kind == "head" and (layer, index) in known for kind, layer, index in study.nodes.addresses])
     masks = (None, heads | study.nodes.of_kind("neuron"), ~heads)
-    full, alone, without = (behaviour(study, kept)["logit_difference"] for kept in masks)
+    full, alone, without = (masked_metrics(study, kept)["logit_difference"] for kept in masks)
     assert full > 2 and alone > 0.6 * full and without < 0.4 * full

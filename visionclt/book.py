@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BOOK_MODEL', 'BOOK_SETTINGS', 'book_backbone', 'book_photos', 'book_run', 'contact_sheet']
 
-# %% ../nbs/api/book.ipynb #5cfd3b2d
+# %% ../nbs/api/book.ipynb #dfe057
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ from .data.waterbirds import open_waterbirds
 from .features.config import INDEX
 from .features.new_run import fit
 from .features.run import Run
-from .files import cache_dir
+from .files import cache_dir, package_digest
 from .viz.theme import GREY, new_figure, themed
 
 # %% ../nbs/api/book.ipynb #19db8deb
@@ -43,12 +43,12 @@ def book_photos() -> Images:
     pasted = open_waterbirds(bundled_groups()).train.images
     return join(bundled_photos("train", 14), unlabelled=[pasted.subset(stratified(pasted, 32))])
 
-# %% ../nbs/api/book.ipynb #d11bd824
+# %% ../nbs/api/book.ipynb #904aa2
 def book_run(model: str | Path = BOOK_MODEL, settings: Settings = BOOK_SETTINGS, indexed: int = 200) -> Run:
     "A run with an index of `indexed` photos. It is trained on first use, and then kept in the cache."
     backbone = book_backbone(model)
     photos = book_photos()
-    recipe = repr((backbone.fingerprint, settings, photos.fingerprint, indexed))
+    recipe = repr((backbone.fingerprint, settings, photos.fingerprint, indexed, package_digest()))
     folder = cache_dir() / "book-1" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):

@@ -27,13 +27,14 @@ def activation_shares(circuit: GlobalCircuit, source: int, target: int) -> Float
     totals = targets.sum(0, dtype=np.float64).astype(np.float32).clip(min=1e-9)
     return circuit.block(source, target, "raw") * torch.from_numpy(where_it_fires.toarray() / totals)
 
-# %% ../../nbs/api/circuits/neighbours.ipynb #40a0e1
+# %% ../../nbs/api/circuits/neighbours.ipynb #28d1e8
 class Neighbours:
     "The `keep` shares of largest size on either side of each concept."
 
     def __init__(self, run: Run, keep: int = 24) -> None:
         circuit = GlobalCircuit(run)
         self.run = run
+        self.codes = circuit.codes
         self.layers = circuit.layers
         self.features = circuit.features
         empty = torch.zeros(self.features, 0), torch.zeros(self.features, 0, dtype=torch.long)

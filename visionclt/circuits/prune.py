@@ -16,14 +16,14 @@ from torch import Tensor
 from .graph import Circuit, Edge
 from .influence import most_influential
 
-# %% ../../nbs/api/circuits/prune.ipynb #c8
+# %% ../../nbs/api/circuits/prune.ipynb #2c69a6
 def edge_influence(circuit: Circuit) -> Float[Tensor, " edge"]:
     "Each edge's part of its target's influence. An edge into the logit has its own weight."
     incoming: dict[str, float] = defaultdict(float)
     for edge in circuit.edges:
         incoming[edge.target] += abs(edge.weight)
-    worth = {n.id: 1.0 if n.kind == "logit" else abs(n.score) / (incoming[n.id] or 1.0) for n in circuit.nodes}
-    return torch.tensor([abs(edge.weight) * worth[edge.target] for edge in circuit.edges])
+    per_unit = {n.id: 1.0 if n.kind == "logit" else abs(n.score) / (incoming[n.id] or 1.0) for n in circuit.nodes}
+    return torch.tensor([abs(edge.weight) * per_unit[edge.target] for edge in circuit.edges])
 
 
 def prune_edges(circuit: Circuit, share: float) -> Circuit:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METHODS', 'attribution', 'attribution_ig', 'activation_patching', 'pruning', 'ibcircuit', 'random_nodes']
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #b11ed44d
+# %% ../../nbs/api/smartcirc/baselines.ipynb #c36272
 import math
 from collections.abc import Callable
 from itertools import islice
@@ -15,8 +15,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..progress import progress
-from .forms import Budget, SearchSettings
-from .method import Ranking, gradient_at, remember, s3martcirc
+from .forms import GateBudget, SearchSettings
+from .method import Ranking, gate_gradient, s3martcirc, update_average
 from .nodes import Mask, NodeEdit, Outputs, Site
 from .study import Study
 
@@ -45,9 +45,9 @@ def attribution_ig(study: Study, settings: SearchSettings) -> Ranking:
     "Attribution with integrated gradients, at one point of the path for each batch."
     return _ranked(_mean_gradient(study, settings, lambda done: done), settings)
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #c12
+# %% ../../nbs/api/smartcirc/baselines.ipynb #cc99a8
 @torch.no_grad()
-def _patch(study: Study, settings: SearchSettings, patched: list[int]) -> Float[Tensor, " nodes"]:
+def _patching_effects(study: Study, settings: SearchSettings, patched: list[int]) -> Float[Tensor, " nodes"]:
     network = study.network
     effects = torch.zeros(len(study.nodes))
     batches = list(islice(study.shuffled(settings.seed), math.ceil(settings.steps / 100)))
@@ -74,20 +74,20 @@ def activation_patching(study: Study, settings: SearchSettings) -> Ranking:
         patched = is_head | study.nodes.members(
             Ranking(estimate.masked_fill(is_head, -torch.inf)).top(settings.shortlist)
         )
-    scores = _ranked(_patch(study, settings, patched.nonzero()[:, 0].tolist()), settings).scores
+    scores = _ranked(_patching_effects(study, settings, patched.nonzero()[:, 0].tolist()), settings).scores
     return Ranking(scores.masked_fill(~patched, -torch.inf))
 
-# %% ../../nbs/api/smartcirc/baselines.ipynb #c15
-def _train(
+# %% ../../nbs/api/smartcirc/baselines.ipynb #9f171d
+def _train_gates(
     study: Study, settings: SearchSettings, sample: Callable[[Tensor], Tensor], mask: Callable, cost: Callable
 ) -> Ranking:
-    budget = Budget(len(study.nodes), settings)
+    budget = GateBudget(len(study.nodes), settings)
     average = torch.zeros(len(study.nodes), dtype=torch.float64)
     batches = study.shuffled(settings.seed)
     for step in progress(range(settings.steps), desc="training gates"):
         budget.enforce()
-        _, gradient = gradient_at(sample(budget.logits), study, next(batches), settings, step, mask)
-        remember(average, budget.gates(), step)
+        _, gradient = gate_gradient(sample(budget.logits), study, next(batches), settings, step, mask)
+        update_average(average, budget.gates(), step)
         budget.step(gradient, cost)
     return Ranking(average)
 
@@ -104,10 +104,10 @@ def pruning(study: Study, settings: SearchSettings) -> Ranking:
         odds = 11 ** (2 / 3)  # sigmoid(logit − temperature · log(0.1/1.1)), in terms of sigmoid(logit)
         return (odds * gates / (1 + (odds - 1) * gates)).sum()
 
-    return _train(study, settings, sample, study.mask, open_probability)
+    return _train_gates(study, settings, sample, study.mask, open_probability)
 
 
-class _Noisy(Mask):
+class _NoisyMask(Mask):
     def __init__(self, study: Study, gates: Tensor, generator: torch.Generator) -> None:
         super().__init__(study.mask(gates).gates, study.moments[0])
         self.spreads = study.moments[1]
@@ -126,7 +126,7 @@ def ibcircuit(study: Study, settings: SearchSettings) -> Ranking:
     def information(gates: Tensor) -> Tensor:
         return (-(1 - gates).log() + ((1 - gates) ** 2 + gates**2 - 1) / 2).sum()
 
-    return _train(study, settings, torch.sigmoid, lambda gates: _Noisy(study, gates, generator), information)
+    return _train_gates(study, settings, torch.sigmoid, lambda gates: _NoisyMask(study, gates, generator), information)
 
 
 def random_nodes(study: Study, settings: SearchSettings) -> Ranking:

@@ -26,8 +26,8 @@ def logit_difference(logits: Logits, batch: Batch) -> Float[Tensor, " examples"]
     pair = logits.gather(1, torch.stack([batch.answers, batch.rivals.where(batch.rivals >= 0, strongest)], 1))
     return pair[:, 0] - pair[:, 1]
 
-# %% ../../nbs/api/smartcirc/study.ipynb #c7
-class _Watch(NodeEdit):
+# %% ../../nbs/api/smartcirc/study.ipynb #8397ee
+class _Observer(NodeEdit):
     reads_every_token = True
 
     def __init__(self, see: Callable[[Site, Tensor, Tensor], None]) -> None:
@@ -55,13 +55,13 @@ def _moments(network: Network, batches: list[Batch], slots: int) -> tuple[dict[S
     for batch in batches:
         uses = torch.cat(batch.rows).bincount().float()  # a row may stand for several examples
         counts.index_add_(0, batch.slots, uses)
-        network.logits(batch, _Watch(add))
+        network.logits(batch, _Observer(add))
     moments = {site: total / counts.clamp_min(1)[:, None, None] for site, total in sums.items()}
     means = {site: mean.to(types[site]) for site, (mean, _) in moments.items()}
     spreads = {site: (square - mean**2).clamp_min(0).sqrt().to(types[site]) for site, (mean, square) in moments.items()}
     return means, spreads
 
-# %% ../../nbs/api/smartcirc/study.ipynb #eeb040c3
+# %% ../../nbs/api/smartcirc/study.ipynb #bad533
 class Study:
     "One network on one task."
 
@@ -76,7 +76,7 @@ class Study:
         )
         self._batches: dict[str, list[Batch]] = {}
         self._original: dict[Batch, Tensor] = {}
-        self._closed: dict[str, float] = {}
+        self._fully_masked: dict[str, float] = {}
 
     def batches(self, split: str) -> list[Batch]:
         "A split's examples, in batches that never change."
@@ -116,18 +116,18 @@ class Study:
 
         batches = self.batches("search")[:4]
         for batch in batches:
-            self.network.logits(batch, _Watch(add))
+            self.network.logits(batch, _Observer(add))
         return torch.cat(list(totals.values())).cpu() / sum(len(batch.rows) for batch in batches)
 
     @torch.no_grad()
-    def closed(self, split: str) -> float:
+    def fully_masked(self, split: str) -> float:
         "The mean logit difference with every node masked."
-        if split not in self._closed:
+        if split not in self._fully_masked:
             mask = self.mask(torch.zeros(len(self.nodes)))
             batches = self.batches(split)
             total = sum(float(self.difference(batch, mask)) * len(batch.rows) for batch in batches)
-            self._closed[split] = total / len(self.task.splits[split])
-        return self._closed[split]
+            self._fully_masked[split] = total / len(self.task.splits[split])
+        return self._fully_masked[split]
 
     def mask(self, gates: Float[Tensor, " nodes"], to_zero: bool = False) -> Mask:
         "The mask with these gates, towards the corrupted means or towards zero."

@@ -86,10 +86,10 @@ def wire(study: Study, ranking: Ranking, size: int, each: int = 8) -> Circuit:
     kept = nx.descendants(graph, start.id) & nx.ancestors(graph, end.id) | {start.id, end.id}
     return Circuit([node for node in (start, *nodes, end) if node.id in kept], [e for e in edges if {*e[:2]} <= kept])
 
-# %% ../../nbs/api/smartcirc/wiring.ipynb #c14
+# %% ../../nbs/api/smartcirc/wiring.ipynb #dc153c
 @torch.no_grad()
 def with_patching(circuit: Circuit, study: Study) -> Circuit:
-    "Each head, neuron and concept with its `ablation`."
+    "The circuit with each node's `ablation`: the change in the logit difference when it alone is masked."
     batch = study.network.batches(study.task.splits["test"][: max(1, study.batch_size // 2)], study.batch_size)[0]
     gates = torch.ones(len(study.nodes))
     nodes = []
