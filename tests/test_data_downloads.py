@@ -62,7 +62,7 @@ def server(monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("step, cause", [(2**17, "ChunkedEncodingError"), (503, "HTTP 503")])
+@pytest.mark.parametrize("step, cause", [(2**17, "connection failed or dropped"), (503, "HTTP 503")])
 def test_a_failed_download_leaves_nothing_and_can_be_repeated(server, tmp_path, step, cause):
     server.plan = [step]
     with pytest.raises(InputError, match=f"{cause}.*Run again"):
@@ -86,7 +86,7 @@ def test_a_stop_while_unpacking_keeps_the_download(server, tmp_path, monkeypatch
 def test_a_damaged_download_is_discarded(server, tmp_path):
     source, whole = server.archive, server.content
     server.content = whole[:200_000] + bytes([whole[200_000] ^ 1]) + whole[200_001:]
-    with pytest.raises(InputError, match="checksum sha256"):
+    with pytest.raises(InputError, match="checksum"):
         fetch(source, tmp_path / "set")
     server.content = whole
     assert (fetch(source, tmp_path / "set") / "train/a.jpg").read_bytes() == PHOTO

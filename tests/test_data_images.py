@@ -18,6 +18,7 @@ import torch
 from PIL import Image, ImageFile
 from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset
 
+from visionclt.backbones.preprocess import Preprocess, model_batches, model_view
 from visionclt.data import photos
 from visionclt.data.images import Images, join, open_images
 from visionclt.data.labels import imagenet_ids, imagenet_labels, label_map, match_label, select, short_name
@@ -66,8 +67,8 @@ def pets(tmp_path):
         ("bilevel.tif", "1", 1, (255, 255, 255)),
         ("palette.png", "P", (200, 30, 60), (200, 30, 60)),
         ("opaque.png", "RGBA", (200, 30, 60, 255), (200, 30, 60)),
-        ("clear.webp", "RGBA", (200, 30, 60, 0), (255, 255, 255)),
-        ("half.png", "LA", (0, 128), (127, 127, 127)),
+        ("clear.png", "RGBA", (200, 30, 60, 0), (200, 30, 60)),
+        ("half.png", "LA", (90, 128), (90, 90, 90)),
         ("print.jpg", "CMYK", (0, 255, 255, 0), (255, 0, 0)),
         ("print.tif", "CMYK", (255, 0, 255, 0), (0, 255, 0)),
         ("float.tif", "F", 0.2, (51, 51, 51)),
@@ -80,25 +81,41 @@ def test_each_mode_shows_its_colour(tmp_path, name, mode, stored, shown):
     assert image.getpixel((4, 4)) == pytest.approx(shown, abs=1)
 
 
-def test_a_transparent_palette_entry_is_white(tmp_path):
-    Image.new("P", (2, 2), (200, 30, 60)).save(tmp_path / "a.png", transparency=0)
-    assert open_images(tmp_path).image(0).getpixel((0, 0)) == (255, 255, 255)
+@pytest.mark.parametrize("name, mode, stored", [("a.png", "P", (200, 30, 60)), ("a.tif", "RGBA", (200, 30, 60, 0))])
+def test_transparency_is_dropped_as_torchvision_does_unless_a_background_is_named(tmp_path, name, mode, stored):
+    Image.new(mode, (2, 2), stored).save(tmp_path / name, transparency=0)
+    for background, shown in [(None, (200, 30, 60)), ("white", (255, 255, 255))]:
+        prepare = Preprocess(size=(2, 2), background=background)
+        for source in (tmp_path, [(Image.open(tmp_path / name), 0)]):
+            assert model_view(open_images(source), 0, prepare).getpixel((0, 0)) == shown
 
 
 @pytest.mark.parametrize("name, order", [("a.png", "<u2"), ("a.tif", "<u2"), ("a.tif", ">u2")])
-def test_sixteen_bits_are_scaled_and_a_sliver_is_named(tmp_path, name, order):
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_a_scan_is_scaled_from_its_depth(tmp_path, name, order, bits):
     ramp = np.arange(256).reshape(16, 16)
-    Image.fromarray((ramp * 257).astype(order)).save(tmp_path / name)
+    Image.fromarray((ramp * (2**bits - 1) / 255).round().astype(order)).save(tmp_path / name)
     assert (np.array(open_images(tmp_path).image(0))[..., 0] == ramp).all()
-    Image.fromarray((ramp * 16).astype(order)).save(tmp_path / name)
-    with pytest.warns(UserWarning, match=f"16-bit.*{name}"):
-        open_images(tmp_path)
 
 
-def test_a_sliver_is_noticed_in_colour_too(tmp_path):
+def test_scans_share_one_depth_or_are_refused(tmp_path):
+    def scans(*values):
+        for value in values:
+            Image.fromarray(np.full((2, 2), value, np.uint16)).save(tmp_path / f"{value:05}.png")
+        return open_images(tmp_path)
+
+    prepare = Preprocess(size=(2, 2)).for_photos(scans(803, 4095))
+    assert prepare.bits == 12 and model_view(scans(), 0, prepare).getpixel((0, 0))[0] == 50
+    with pytest.raises(InputError, match="65535.png needs 16 bits.*00803.png.*bits="):
+        Preprocess(size=(2, 2)).for_photos(scans(65535))
+    assert prepare.for_photos(scans()) == prepare
+
+
+def test_a_twelve_bit_scan_in_colour_is_named_and_not_read_as_black(tmp_path):
     (tmp_path / "a.png").write_bytes(png(1, 1, 16, 2, b"\0" + struct.pack(">3H", 100, 2000, 4000)))
-    with pytest.warns(UserWarning, match="16-bit"):
-        assert open_images(tmp_path).image(0).getpixel((0, 0)) == (0, 7, 15)
+    (tmp_path / "b.png").write_bytes(png(1, 1, 16, 2, b"\0" + struct.pack(">3H", 0, 100 * 257, 65535)))
+    with pytest.warns(UserWarning, match="a.png .16-bit colour"):
+        assert open_images(tmp_path).image(0).getpixel((0, 0)) == (0, 100, 255)
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "webp", "jpg"])
@@ -109,6 +126,27 @@ def test_exif_rotation_is_applied_once(tmp_path, suffix, orientation, turns):
     Image.fromarray(stored).save(tmp_path / f"a.{suffix}", exif=exif, lossless=True)
     shown = np.array(open_images(tmp_path).image(0))[..., 0]
     assert shown == pytest.approx(np.rot90(stored, turns).astype(int), abs=2)
+
+
+def test_a_users_own_loader_or_option_overrides_the_rotation(tmp_path):
+    from torchvision.datasets import ImageFolder
+
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    (tmp_path / "cat").mkdir()
+    noise(0).save(file := tmp_path / "cat/a.png", exif=exif)
+    own = ImageFolder(tmp_path, transform=lambda image: image.resize((6, 4)))
+    assert open_images(own).image(0).tobytes() == own[0][0].tobytes()
+    for exif, expected in [(False, noise(0)), (True, noise(0).rotate(-90, expand=True))]:
+        prepare = Preprocess(size=(8, 8), exif=exif)
+        in_memory = next(model_batches(open_images([(Image.open(file), 0)]), prepare, 1))[0]
+        assert all(each.equal(prepare(expected)) for each in (prepare(file), prepare(Image.open(file)), in_memory))
+
+
+def test_a_dataset_is_found_by_the_digests_that_older_runs_recorded():
+    items = [(Image.new("RGBA", (1, 1), (9, 9, 9, 0)), 0)]
+    on_white = photos.digest_of(b"P6\n1 1\n255\n\xff\xff\xff")
+    assert len(Images.from_manifest(open_images(items).manifest() | {"digests": [on_white]}, items)) == 1
 
 
 def test_a_jpeg_is_reduced_only_on_request(tmp_path):
@@ -211,12 +249,6 @@ def test_a_manifest_reopens_joined_subsets_and_refuses_changes(pets, tmp_path):
         Images.from_manifest(manifest | {"names": []})
 
 
-def test_several_splits_are_not_taken_for_classes(tmp_path):
-    with pytest.warns(UserWarning, match="several splits"):
-        images = open_images(write(tmp_path, "train/cat/a.png", "val/cat/b.png", "val/dog/c.png"))
-    assert (images.classes, images.labels) == (["cat", "dog"], [0, 0, 1])
-
-
 class Stream(IterableDataset):
     def __iter__(self):
         return ({"image": np.array(noise(seed)), "label": seed} for seed in range(3))
@@ -241,7 +273,7 @@ def test_torchvision_folders_keep_their_class_names(pets):
     assert Images.from_manifest(open_images(ImageFolder(pets)).manifest()).labels == [0, 0, 1, 1, 1]
     some = open_images(Subset(ImageFolder(pets, ToTensor()), [4]))
     assert (some.classes, some.labels) == (["cat", "dög"], [1])
-    with pytest.warns(UserWarning, match="random"):
+    with pytest.raises(InputError, match="random"):
         open_images(ImageFolder(pets, RandomCrop(4)))
 
 

@@ -185,8 +185,8 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
 
 
 def test_a_table_reports_photos_that_it_lacks_or_misses(tmp_path):
-    for name in ("007.jpg", "b.jpg"):
-        put(tmp_path / name, jpeg(0))
+    for number, name in enumerate(["007.jpg", "b.jpg"]):
+        put(tmp_path / name, jpeg(number))
     put(tmp_path / "labels.csv", "file,class\n007,NA\ngone.jpg,owl\n")
     with pytest.warns(UserWarning, match="no row for 1 .*b.jpg"), pytest.warns(UserWarning, match="gone.jpg"):
         images = open_images(tmp_path)
@@ -201,7 +201,8 @@ def test_a_table_reports_photos_that_it_lacks_or_misses(tmp_path):
         ("file,label,Label\na.jpg,cat,dog", "two columns"),
         ("file,label\na.jpg,cat\n\na.jpg,dog", "Lines 2 and 4"),
         ('file,label\na.jpg,"cat\nb.jpg,dog', "Line 2 .* quotes"),
-        ("file,label\nz.jpg,cat", "names no image"),
+        ("file,label\nz.jpg,cat", "names no image.*'z.jpg'.*a.jpg"),
+        ("file,label\na.jpg,cat\nb\0.jpg,dog", "Line 3 .* NUL"),
         ("file,label\na.jpg,Küken".encode("cp1252"), "CSV UTF-8"),
         ("file\tlabel\na.jpg\tcat".encode("utf-16"), "CSV UTF-8"),
     ],
@@ -256,8 +257,17 @@ def test_waterbirds_groups_stay_aligned_past_a_bad_photo(birds):
 
 
 def test_waterbirds_as_plain_images_are_labelled_by_bird(birds):
-    with pytest.warns(UserWarning, match="several splits"):
-        assert open_images(birds.parent).classes == ["landbird", "waterbird"]
+    with pytest.warns(UserWarning, match="only the split train"):
+        images = open_images(birds.parent)
+    assert (images.classes, len(images)) == (["landbird", "waterbird"], 4)
+
+
+@pytest.mark.parametrize("write, suffix", [(write_tar, ".tar"), (write_parquet, ".parquet")])
+def test_shards_are_split_by_their_names(tmp_path, write, suffix):
+    for count, split in enumerate(["validation", "train"], 1):
+        write(tmp_path / f"{split}-00000-of-00001{suffix}", [(n, (jpeg(count + n), 0)) for n in range(count)])
+    with pytest.warns(UserWarning, match="only the split"):
+        assert [len(open_images(tmp_path, scoring)) for scoring in (False, True)] == [2, 1]
 
 
 def instances(images, categories, pairs):
@@ -277,6 +287,11 @@ def test_coco_and_lvis_pick_each_image_once(tmp_path):
     assert class_images(tmp_path / "coco", "n02391049").names == [names[1]]
     with pytest.raises(InputError, match="'zebar'.*'zebra'"):
         class_images(tmp_path / "coco", "zebar")
+    training = instances([{"id": 2, "file_name": "000000000002.jpg"}], categories, [(2, 24)])
+    put(tmp_path / "coco/annotations/instances_train2017.json", training)
+    with pytest.warns(UserWarning, match="only the split train"):
+        assert class_images(tmp_path / "coco", "zebra").names == [names[2]]
+    assert class_images(f"{tmp_path / 'coco'},split=val", "zebra").names == [names[1]]
 
     images = [{"id": number, "coco_url": f"http://images.example/{name}"} for number, name in names.items()]
     senses = {1: "school_bus", 2: "bow_(weapon)", 3: "bow_(decorative_ribbons)"}

@@ -1,17 +1,18 @@
-"""A table that lists the photos is used, or named with what to type."""
+"""Which photos a path means, and with which labels: tables, splits, masks and copies."""
 
 import json
-import re
+import shutil
 
 import pytest
 from PIL import Image
 
-from visionclt.data.images import open_images
+from visionclt.audit.sampling import labelled_photos
+from visionclt.data.images import Images, open_images
 from visionclt.errors import InputError
 
 pytestmark = [
     pytest.mark.filterwarnings("error::UserWarning"),
-    pytest.mark.filterwarnings("ignore:.*(several splits|has no row for)"),
+    pytest.mark.filterwarnings("ignore:.*(is read. To choose|has no row for)"),
 ]
 
 
@@ -27,26 +28,20 @@ def lay_out(root, photos, **tables):
     return root
 
 
-def labels(source):
-    return {photo.name: photo.label for photo in open_images(source).photos}
+def labels(source, scoring=False):
+    return {photo.name: photo.label for photo in open_images(source, scoring).photos}
 
 
 def lines(*rows):
     return "\n".join(json.dumps({"file_name": name, "label": label}) for name, label in rows)
 
 
-def advised(source):
-    "The labels that a source gets, and what its warning says to type."
-    with pytest.warns(UserWarning, match="lists these photos but is not used") as heard:
-        found = labels(source)
-    return found, re.search('--images "(.*?)"', " ".join(str(each.message) for each in heard))[1]
-
-
 def test_a_competitions_table_labels_its_own_split_and_not_the_sample_submission(tmp_path):
     photos = "train_images/1.png train_images/2.png test_images/1.png test_images/7.png"
     tables = dict(train_csv="id,label\n1,rust\n2,scab", test_csv="id\n1\n7", sample_submission_csv="id,label\n1,x\n7,x")
-    found = labels(lay_out(tmp_path, photos, **tables))
-    assert list(found.values()) == [None, None, "rust", "scab"] and list(found)[2] == "train_images/1.png"
+    lay_out(tmp_path, photos, **tables)
+    assert labels(tmp_path) == labels(tmp_path, True) == {"train_images/1.png": "rust", "train_images/2.png": "scab"}
+    assert labels(f"{tmp_path},split=test") == {"test_images/1.png": None, "test_images/7.png": None}
 
 
 def test_photos_spread_over_parts(tmp_path):
@@ -59,7 +54,8 @@ def test_each_split_has_its_own_metadata(tmp_path):
     tables = {"train__metadata_jsonl": lines(("a.png", "oak"), ("b.png", "elm"))}
     tables["test__metadata_csv"] = "file_name,label\na.png,elm\nb.png,ash"
     lay_out(tmp_path, "train/a.png train/b.png test/a.png test/b.png", **tables)
-    assert labels(tmp_path) == {"test/a.png": "elm", "test/b.png": "ash", "train/a.png": "oak", "train/b.png": "elm"}
+    assert labels(tmp_path) == {"train/a.png": "oak", "train/b.png": "elm"}
+    assert labels(tmp_path, scoring=True) == {"test/a.png": "elm", "test/b.png": "ash"}
     for source in ("train", "train/metadata.jsonl"):
         assert labels(tmp_path / source) == {"a.png": "oak", "b.png": "elm"}
 
@@ -84,26 +80,22 @@ def test_a_table_in_a_folder_of_its_own(tmp_path):
     assert labels(tmp_path) == {"images/a.png": "NV", "images/b.png": "MEL"}
 
 
-def test_class_folders_stay_and_the_table_is_named(tmp_path):
-    lay_out(tmp_path, "cat/a.png dog/b.png", breeds_csv="file,breed\na.png,manx\nb.png,pug")
-    found, typed = advised(tmp_path)
-    assert (list(found.values()), list(labels(typed).values())) == (["cat", "dog"], ["manx", "pug"])
-    lay_out(tmp_path, "", breeds_csv="file,label\na.png,cat\nb.png,dog", log_csv="epoch,loss\n1,2")
-    assert labels(tmp_path) == found
-
-
-def test_a_table_beside_the_folder_is_named(tmp_path):
-    lay_out(tmp_path, "train_images/a.png train_images/b.png", train_csv="id,label\na,rust\nb,scab")
-    found, typed = advised(tmp_path / "train_images")
-    assert (list(found.values()), list(labels(typed).values())) == ([None, None], ["rust", "scab"])
+def test_class_folders_and_a_table_must_agree(tmp_path):
+    lay_out(tmp_path, "cat/a.png cat/b.png dog/c.png", breeds_csv="file,breed\na.png,manx\nb.png,rex\nc.png,pug")
+    with pytest.raises(InputError, match="breeds.csv give different labels.*label=folders or ,label=COLUMN"):
+        open_images(tmp_path)
+    assert list(labels(f"{tmp_path},label=breed").values()) == ["manx", "rex", "pug"]
+    assert list(labels(f"{tmp_path},label=folders").values()) == ["cat", "cat", "dog"]
+    lay_out(tmp_path, "", breeds_csv="file,label\na,0\nc,1", log_csv="epoch,loss\n1,2", sites_csv="file,site\na,x")
+    assert list(labels(tmp_path).values()) == ["cat", "cat", "dog"]
 
 
 def test_an_unknown_label_column_is_asked_for(tmp_path, cli, tiny):
-    lay_out(tmp_path, "train_images/a.png test_images/b.png", eyes_csv="image,side,level\na,left,red\nb,right,blue")
-    found, typed = advised(tmp_path)
-    assert set(found.values()) == {None}
-    for source in (typed.replace("COLUMN", "level"), f"{tmp_path},label=Level"):
-        assert labels(source) == {"test_images/b.png": "blue", "train_images/a.png": "red"}
+    lay_out(tmp_path, "part_1/a.png part_2/b.png", eyes_csv="image,side,level\na,left,red\nb,right,blue")
+    with pytest.warns(UserWarning, match="no labels.*label=COLUMN.*side, level"):
+        assert set(labels(tmp_path).values()) == {None}
+    for source in (f"{tmp_path / 'eyes.csv'},label=level", f"{tmp_path},label=Level"):
+        assert labels(source) == {"part_1/a.png": "red", "part_2/b.png": "blue"}
         assert json.loads(cli("evaluate", tiny / "clt", "--images", source, "--json").stdout)["labelled_images"] == 2
     with pytest.raises(InputError, match="no column 'grade'.*side, level"):
         open_images(f"{tmp_path},label=grade")
@@ -111,8 +103,8 @@ def test_an_unknown_label_column_is_asked_for(tmp_path, cli, tiny):
 
 def test_both_columns_can_be_named(tmp_path):
     lay_out(tmp_path, "a.png b.png", scans_csv="Aufnahme;Befund\na.png;gut\nb.png;schlecht")
-    with pytest.warns(UserWarning, match="file=COLUMN,label=COLUMN"):
-        open_images(tmp_path)
+    with pytest.raises(InputError, match="file=COLUMN,label=COLUMN"):
+        open_images(tmp_path / "scans.csv")
     assert labels(f"{tmp_path / 'scans.csv'},file=Aufnahme,label=Befund") == {"a.png": "gut", "b.png": "schlecht"}
 
 
@@ -120,3 +112,68 @@ def test_tables_that_disagree_are_refused(tmp_path):
     lay_out(tmp_path, "a.png b.png", first_csv="file,label\na,x\nb,y", second_csv="file,label\na,x\nb,x")
     with pytest.raises(InputError, match="first.csv and second.csv .* b.png"):
         open_images(tmp_path)
+
+
+def test_label_studios_export_finds_the_uploaded_files(tmp_path):
+    table = "choice,id,image\nash,1,/data/upload/1/a1b2c3d4-IMG_1.png\nelm,2,/data/upload/1/0badf00d-IMG_2.png"
+    assert labels(lay_out(tmp_path, "IMG_1.png IMG_2.png", export_csv=table)) == {
+        "IMG_1.png": "ash",
+        "IMG_2.png": "elm",
+    }
+
+
+@pytest.mark.parametrize("form", ["{split}/{label}", "{label}/{split}", "zip/{split}/{split}/{label}"])
+@pytest.mark.parametrize("splits", ["train val", "Training Testing", "seg_train seg_test", "train2017 val2017"])
+def test_splits_stay_apart_however_they_are_spelled(tmp_path, form, splits):
+    parts = [
+        {f"{form.format(split=split, label=own)}/1.png": own for own in ("cat", "dog")} for split in splits.split()
+    ]
+    lay_out(tmp_path, " ".join([*parts[0], *parts[1]]))
+    assert [labels(tmp_path), labels(tmp_path, scoring=True)] == parts
+    assert labels(f"{tmp_path},split=all") == parts[0] | parts[1]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        dict(labels_csv="file,label,Set\na,x,Train\nb,y,Train\nc,x,Valid\nd,y,Valid"),
+        dict(train_csv="file,label\na,x\nb,y", val_csv="file,label\nc,x\nd,y"),
+    ],
+)
+def test_a_tables_splits_stay_apart(tmp_path, tables):
+    lay_out(tmp_path, "a.png b.png c.png d.png", **tables)
+    assert [list(labels(tmp_path, scoring)) for scoring in (False, True)] == [["a.png", "b.png"], ["c.png", "d.png"]]
+
+
+def test_a_manifest_finds_photos_of_every_split(tmp_path):
+    root = lay_out(tmp_path / "old", "train/cat/a.png val/dog/b.png")
+    manifest = open_images(f"{root},split=all").manifest()
+    assert Images.from_manifest(manifest, root.rename(tmp_path / "new")).labels == [0, 1]
+
+
+def test_masks_are_not_photos(tmp_path):
+    lay_out(tmp_path, "ill/images/1.png ill/masks/1.png well/images/1.png well/masks/1.png")
+    assert labels(tmp_path) == {"ill/images/1.png": "ill", "well/images/1.png": "well"}
+
+
+@pytest.mark.parametrize("place", ["backup", "zz/old"])
+def test_a_copy_of_the_data_set_changes_nothing(tmp_path, place):
+    root = lay_out(tmp_path / "set", "cat/a.png cat/b.png dog/c.png")
+    clean = labels(root)
+    shutil.copytree(shutil.copytree(root, tmp_path / "copy"), root / place)
+    with pytest.warns(UserWarning, match="repeating its other photos"):
+        assert labels(root) == clean
+
+
+def test_copies_from_another_source_do_not_displace_labelled_photos(tmp_path):
+    root = lay_out(tmp_path / "set", "cat/a.png dog/b.png")
+    other = lay_out(tmp_path / "other", "inbox/a.png inbox/b.png")
+    with pytest.warns(UserWarning, match="no class inbox"):
+        assert labelled_photos([other, root], ["cat", "dog"], None).names == ["cat/a.png", "dog/b.png"]
+
+
+def test_a_photo_under_two_classes_is_named_and_has_no_label(tmp_path):
+    lay_out(tmp_path, "cat/a.png cat/b.png dog/c.png")
+    shutil.copy(tmp_path / "cat/a.png", tmp_path / "dog/d.png")
+    with pytest.warns(UserWarning, match="cat/a.png = dog/d.png"):
+        assert labels(tmp_path) == {"cat/a.png": None, "cat/b.png": "cat", "dog/c.png": "dog"}

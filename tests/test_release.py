@@ -67,7 +67,7 @@ def assert_same(today, then):
     def near(leaf):
         return pytest.approx(leaf, rel=1e-3, abs=1e-4, nan_ok=True) if isinstance(leaf, float) else leaf
 
-    added = "always_on", "l0_outliers"  # figures that `evaluate` has gained
+    added = "always_on", "l0_outliers", "seen_images", "seen_images_left_out"  # figures that `evaluate` has gained
     kept = {place: leaf for place, leaf in leaves(today).items() if not set(added) & set(place.split("/"))}
     assert kept == {place: near(leaf) for place, leaf in leaves(then).items()}
 

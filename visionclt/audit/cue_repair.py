@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORD', 'Retrained', 'trainable_copy', 'require_donors', 'repair_by_training', 'load_retrained']
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #1e13ac
+# %% ../../nbs/api/audit/cue_repair.ipynb #0413eb
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -26,7 +26,7 @@ from ..backbones.load import ModelSource, load_adapter, load_backbone
 from ..backbones.preprocess import Preprocess
 from ..backbones.saving import save_model, saved_model
 from ..errors import InputError
-from ..features.migration import upgrade_name
+from ..features.migration import upgrade_name, upgrade_preprocess
 from ..features.run import Run
 
 # %% ../../nbs/api/audit/cue_repair.ipynb #c3
@@ -69,7 +69,7 @@ def require_donors(cues: Mapping[str, CueLocations]) -> None:
         if len(locations.donors) < 2:
             raise InputError(f"Under two of the photos show the cue {key}. Give --images the photos that were audited.")
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #8502f5
+# %% ../../nbs/api/audit/cue_repair.ipynb #7840b1
 RECORD = "repair.json"
 
 
@@ -99,7 +99,8 @@ def load_retrained(
         name = upgrade_name(about["model"]) if about["format_version"] == 1 else about["model"]
         source = saved_model(folder / "model", name if model is None else model)
         labels = about["labels"] if about["own_head"] else None
-        backbone = load_backbone(source, device, dtype, labels=labels, preprocess=Preprocess(**about["preprocess"]))
+        preprocess = Preprocess(**upgrade_preprocess(about["preprocess"]))
+        backbone = load_backbone(source, device, dtype, labels=labels, preprocess=preprocess)
         if backbone.fingerprint != about["fingerprint"]:
             raise ValueError("these are not the weights that were repaired")
     except InputError:

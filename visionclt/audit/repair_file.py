@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RepairFile', 'write_repair', 'read_repair', 'model_record', 'recorded_backbone']
 
-# %% ../../nbs/api/audit/repair_file.ipynb #010514
+# %% ../../nbs/api/audit/repair_file.ipynb #0cc300
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from ..backbones.origin import Behaviour
 from ..backbones.preprocess import Preprocess
 from ..clt.storage import digest, load_checked, save_tensors
 from ..errors import InputError
-from ..features.migration import upgrade_name
+from ..features.migration import upgrade_name, upgrade_preprocess
 from ..features.run import Run
 from ..hardware import pick_device
 
@@ -67,7 +67,7 @@ def read_repair(place: str | Path) -> RepairFile:
         about["model"] = upgrade_name(about.get("model"), read_arguments="multi_label" in about)
     return RepairFile(about, {name: tensor.clone() for name, tensor in tensors.items()})
 
-# %% ../../nbs/api/audit/repair_file.ipynb #02abb5
+# %% ../../nbs/api/audit/repair_file.ipynb #5681a7
 def model_record(run: Run) -> dict[str, Any]:
     "The part of a header that identifies the run and its model."
     about = run.config.model_dump(mode="json", include={"model_fingerprint", "preprocess"})
@@ -87,4 +87,4 @@ def recorded_backbone(about: dict[str, Any], model: ModelSource | None, device: 
             f"This repair was made for other weights than those of {backbone.name}, or for another configuration of "
             "it. Restore that model."
         )
-    return backbone.with_preprocess(Preprocess(**about["preprocess"]))
+    return backbone.with_preprocess(Preprocess(**upgrade_preprocess(about["preprocess"])))

@@ -27,20 +27,20 @@ from ..features.codes import Codes, encode_images
 from ..features.new_run import fit
 from ..features.run import Run
 
-# %% ../../nbs/api/audit/sampling.ipynb #1790f2
+# %% ../../nbs/api/audit/sampling.ipynb #37ddbe
 MOST_CLASSES = 20
 
 
 def labelled_photos(images: ImageSource, labels: Sequence[str], limit: int | None, others: bool = False) -> Images:
     "At most `limit` of the photos whose class is one of `labels`, or any if `others`, each once and spread evenly."
-    photos = open_images(images).distinct()
+    photos = open_images(images)
     if others:
-        known = photos.subset(np.flatnonzero(np.array(photos.labels) >= 0))
+        known = photos.subset(np.flatnonzero(np.array(photos.labels) >= 0)).distinct()
         return known.subset(stratified(known, limit))
     rows = np.array(model_labels(photos, labels, strict=False))
     if strangers := {photos.classes[own] for own, row in zip(photos.labels, rows, strict=True) if row < 0 <= own}:
         warnings.warn(f"The model has no class {some(sorted(strangers))}, so those photos are left out.", stacklevel=3)
-    known = photos.subset(np.flatnonzero(rows >= 0))
+    known = photos.subset(np.flatnonzero(rows >= 0)).distinct()
     return known.subset(stratified(known, limit))
 
 

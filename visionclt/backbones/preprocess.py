@@ -5,23 +5,25 @@
 # %% auto #0
 __all__ = ['Interpolation', 'Style', 'Preprocess', 'enough_pixels', 'model_view', 'model_batches']
 
-# %% ../../nbs/api/backbones/preprocess.ipynb #c2
+# %% ../../nbs/api/backbones/preprocess.ipynb #66d629
 from collections.abc import Iterable, Iterator
 from os import PathLike
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from PIL import Image
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..data.decoding import to_rgb
 from ..data.images import Images, one_image
 from ..data.loading import batches
+from ..errors import InputError
 
-# %% ../../nbs/api/backbones/preprocess.ipynb #c4
+# %% ../../nbs/api/backbones/preprocess.ipynb #d81da8
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 Style = Literal["torchvision", "transformers", "transformers-pil"]
 _MAX_ASPECT = 32
@@ -45,6 +47,12 @@ class Preprocess(BaseModel):
     grey: bool = False
     "Drop the colour even though the model takes three channels."
     style: Style = "torchvision"
+    exif: bool = True
+    "Turn the photo upright by its EXIF tag."
+    background: str | None = None
+    "The colour behind transparent pixels. Without it, the alpha channel is dropped."
+    bits: Annotated[int, Field(ge=8, le=16)] | None = None
+    "How many bits of a 16-bit scan are in use. Without it, each scan's own values decide."
 
     @model_validator(mode="after")
     def _has_one_or_three_channels(self) -> Self:
@@ -57,6 +65,7 @@ class Preprocess(BaseModel):
 
     def crop(self, image: Image.Image) -> Image.Image:
         "The photo as the model sees it, in RGB."
+        image = to_rgb(image, self.exif, self.background, self.bits)
         image = _trimmed(self._in_own_mode(image)) if self._keeps_aspect else self._in_own_mode(image)
         image = self._resized(image, *self._resized_shape(image.height, image.width))
         top = self._offset(image.height - self.size[0])
@@ -79,6 +88,20 @@ class Preprocess(BaseModel):
         resize = height if isinstance(self.resize, int) and height == width else (height, width)
         keep_aspect = self._keeps_aspect and not isinstance(resize, int)
         return self.model_copy(update={"size": size, "resize": resize, "keep_aspect": keep_aspect})
+
+    def for_photos(self, images: Images) -> "Preprocess":
+        "The same with one depth for all the 16-bit scans in `images`, so that a dark scan stays dark."
+        if self.bits or not images.bits:
+            return self
+        scans = [photo for photo in images.photos if photo.bits]
+        dark = [photo for photo in scans if photo.bits <= images.bits - 4]
+        if 5 * len(dark) >= len(scans):
+            bright = max(scans, key=lambda photo: photo.bits)
+            raise InputError(
+                f"{bright.name} needs {bright.bits} bits, at which many scans are nearly black: {dark[0].name} needs "
+                f"{dark[0].bits}. Add their true depth to the model's name, as in bits={dark[0].bits}."
+            )
+        return self.model_copy(update={"bits": images.bits})
 
     @property
     def _keeps_aspect(self) -> bool:
@@ -116,7 +139,7 @@ def enough_pixels(preprocess: Preprocess) -> int:
 
 def model_view(images: Images, index: int, preprocess: Preprocess) -> Image.Image:
     "One of the photos, as the model sees it."
-    return preprocess.crop(images.image(index, enough_pixels(preprocess)))
+    return preprocess.crop(images.photos[index].open(enough_pixels(preprocess)))
 
 
 def model_batches(

@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['MAX_EDGE', 'Spec', 'parse', 'without_folders']
 
-# %% ../../nbs/api/backbones/spec.ipynb #c2
+# %% ../../nbs/api/backbones/spec.ipynb #707505
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from PIL import ImageColor
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, ValidationError, field_validator
 
 from .preprocess import Interpolation, Preprocess, Style
 from .transforms import for_channels, pair
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/backbones/spec.ipynb #638a3c
+# %% ../../nbs/api/backbones/spec.ipynb #de29b6
 MAX_EDGE = 2048
 
 
@@ -45,6 +46,9 @@ class Spec(BaseModel):
     std: tuple[PositiveFloat, ...] | None = None
     grey: bool | None = None
     style: Style | None = None
+    exif: bool | None = None
+    background: str | None = None
+    bits: Annotated[int, Field(ge=8, le=16)] | None = None
     args: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("size", "resize", mode="before")
@@ -63,6 +67,12 @@ class Spec(BaseModel):
         if len(values) not in (1, 3):
             raise ValueError("give one value, or three")
         return list(values) * (3 // len(values))
+
+    @field_validator("background")
+    @classmethod
+    def _colour(cls, name: str) -> str:
+        ImageColor.getrgb(name)
+        return name
 
     @field_validator("checkpoint")
     @classmethod

@@ -47,7 +47,7 @@ def pair(size: Any) -> tuple[int, int]:
 def _floats(values: Any) -> tuple[float, ...]:
     return tuple(torch.as_tensor(values, dtype=torch.float64).flatten().tolist())
 
-# %% ../../nbs/api/backbones/transforms.ipynb #c5
+# %% ../../nbs/api/backbones/transforms.ipynb #252903
 def from_compose(transform: Any, size: tuple[int, int] | None = None) -> Preprocess:
     "An evaluation transform of torchvision, timm or open_clip. `size` serves if it has no fixed size of its own."
     steps = {type(step).__name__: step for step in transform.transforms}
@@ -72,7 +72,22 @@ def from_compose(transform: Any, size: tuple[int, int] | None = None) -> Preproc
         std=std * channels if len(std) == 1 else std,
         grey=grey is not None,
     )
-    return _checked(preprocess, transform, resizes=bool(crop) or len(edges) == 2)
+    _checked(preprocess, transform, resizes=bool(crop) or len(edges) == 2)
+    return preprocess.model_copy(update={"background": _background(preprocess, transform)})
+
+
+def _background(preprocess: Preprocess, transform: Any) -> str | None:
+    "The colour that `transform` puts behind transparent pixels, if it has a step that does so."
+    seen = []
+    for hidden in (0, 255):
+        try:
+            pixels = transform(Image.new("RGBA", preprocess.size[::-1], (hidden, hidden, hidden, 0)))
+            levels = pixels.mean((1, 2)) * torch.tensor(preprocess.std) + torch.tensor(preprocess.mean)
+        except (RuntimeError, ValueError, TypeError):  # It takes RGB only, so its loader dropped the alpha channel.
+            return None
+        seen.append((255 * levels).round().int().expand(3).tolist())
+    # Black is what Pillow's resize leaves of a transparent pixel, so it shows no choice.
+    return "#{:02x}{:02x}{:02x}".format(*seen[0]) if seen[0] == seen[1] != [0, 0, 0] else None
 
 
 def _interpolation(mode: Any) -> Any:

@@ -88,7 +88,7 @@ def _settled(backbone: Backbone, run: Run | None, images: ImageSource, names: li
         )
     return backbone
 
-# %% ../../nbs/api/commands/audit.ipynb #c6
+# %% ../../nbs/api/commands/audit.ipynb #e752c9
 def audit_class(
     run: str | Path | Run | None = None,
     *,
@@ -142,6 +142,7 @@ def audit_class(
     else:
         read = labelled_photos(images, labels, limit, others=bool(backbone.head and backbone.head.multi_label))
         examine = partial(audit_model, photos=read, rows=auditable_classes(read, labels, limit))
+    backbone = backbone.with_preprocess(backbone.preprocess.for_photos(read))
     with replacing(out, "audit") as draft:
         brief(backbone, read)
         opened = opened or small_run(backbone, read, out / "run")

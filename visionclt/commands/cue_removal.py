@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TrainingOptions', 'repair_cues']
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #c39145
+# %% ../../nbs/api/commands/cue_removal.ipynb #4cac24
 import os
 import warnings
 from collections import Counter
@@ -30,7 +30,7 @@ from ..audit.retraining import Retraining
 from ..audit.sampling import MOST_CLASSES, labelled_photos, limit_hint, read_sample
 from .result_folder import replacing
 from ..data.groups import read_groups
-from ..data.images import Images, ImageSource
+from ..data.images import Images, ImageSource, open_images
 from ..data.labels import model_labels
 from ..data.loading import stratified
 from ..errors import InputError
@@ -38,7 +38,7 @@ from ..features.run import Run
 from ..files import write_table
 from ..viz.proof_page import proof_page
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #cfc64c
+# %% ../../nbs/api/commands/cue_removal.ipynb #eedf9f
 @dataclass(frozen=True)
 class TrainingOptions:
     "The options of `repair` that bear on a repair by training."
@@ -64,7 +64,7 @@ def _split(run: Run, images: ImageSource, options: TrainingOptions) -> tuple[Ima
     if options.test is None:
         held = some_of_each(labels, lambda size: (size + 2) // 4, options.seed)
         return photos.subset(np.setdiff1d(np.arange(len(photos)), held)), photos.subset(held)
-    test = labelled_photos(options.test, run.labels, options.limit)
+    test = labelled_photos(open_images(options.test, scoring=True), run.labels, options.limit)
     taken = {photo.digest for photo in photos.photos}
     fresh = test.subset(place for place, photo in enumerate(test.photos) if photo.digest not in taken)
     if not len(fresh):

@@ -39,7 +39,7 @@ from ..smartcirc.vision import SplicedModel, VisionModel, class_task
 from ..smartcirc.wiring import wire, with_patching
 from ..viz.page import publish
 
-# %% ../../nbs/api/commands/smartcirc.ipynb #c4
+# %% ../../nbs/api/commands/smartcirc.ipynb #539858
 Model = str | Path | nn.Module | Run
 
 
@@ -66,14 +66,15 @@ def _on_prompts(model: Model, task: str | Path, seed: int, device: str | None) -
 def _on_images(
     model: Model, task: ImageSource, classes: str | Sequence[str] | None, seed: int, device: str | None
 ) -> Study:
-    images = open_images(task)
+    images = open_images(task).distinct()
     if not classes:
         raise InputError("Say which class of these images to explain, with --class NAME.")
     if isinstance(model, Run) or (isinstance(model, str | Path) and (Path(model).expanduser() / IMAGES).exists()):
         run = load_run(model, device)
         network: VisionModel = SplicedModel(run)
     else:
-        network = VisionModel(as_backbone(model, pick_device(device)))
+        backbone = as_backbone(model, pick_device(device))
+        network = VisionModel(backbone.with_preprocess(backbone.preprocess.for_photos(images)))
     return Study(network, class_task(network.labels, images, classes, seed=seed), batch_size=2)
 
 

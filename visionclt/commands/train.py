@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..features.new_run import fit, stored_settings
 from ..features.run import Run, load_run
 
-# %% ../../nbs/api/commands/train.ipynb #83d223
+# %% ../../nbs/api/commands/train.ipynb #397216
 def train(
     *,
     model: str | Path | nn.Module,
@@ -97,4 +97,4 @@ def train(
     settings = Settings.given(
         **inherited | stored | {name: value for name, value in given.items() if value is not None}
     )
-    return fit(model, images, out, settings, device, source, minutes, complete=True, briefed=True)
+    return fit(model, images, out, settings, device, source, minutes, complete=True, briefed=True, holds_out=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['class_and_rest', 'class_images']
 
-# %% ../../nbs/api/data/annotations.ipynb #c2
+# %% ../../nbs/api/data/annotations.ipynb #04ad6d
 import json
 import os
 import re
@@ -15,10 +15,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .folders import list_files, photos_among, wordnet_id
+from .folders import wordnet_id
 from .images import Images, ImageSource, open_images, readable
+from .label_tables import split_options
 from .labels import classes_meant, describe, match_label, select, synonyms
+from .layouts import read_path
 from .photos import File, Photo, check
+from .splits import one_split, split_of
 from ..errors import InputError, unknown
 
 # %% ../../nbs/api/data/annotations.ipynb #c4
@@ -84,7 +87,7 @@ def _from_genome(path: Path, content: list, wanted: dict[str, list[str]]) -> tup
     folders = [root / part for root in roots for part in ("VG_100K", "VG_100K_2")] + roots
     return [_photo(f"{image}.jpg", name, folders) for image, name in shown.items()], list(images_of)
 
-# %% ../../nbs/api/data/annotations.ipynb #c10
+# %% ../../nbs/api/data/annotations.ipynb #24444d
 _ANNOTATIONS = ("instances_*.json", "lvis_v*_train.json", "lvis_v*_val.json", "objects.json")
 
 
@@ -113,24 +116,25 @@ def _annotated(path: Path, wanted: dict[str, list[str]]) -> tuple[list[Photo], l
         ) from error
 
 
-def _from_annotations(paths: list[Path], names: list[str], labels: Sequence[str] | None) -> list[Photo]:
+def _from_annotations(paths: list[Path], names: list[str], labels: Sequence[str] | None, split: str) -> list[Photo]:
     found = [_annotated(path, {name: _spellings(name, labels) for name in names}) for path in paths]
-    photos = {photo.place.file: photo for photos, _ in found for photo in photos}
+    photos = [p._replace(split=split_of(path.stem)) for path, (own, _) in zip(paths, found, strict=True) for p in own]
     known = {word: None for _, words in found for word in words}
     if not photos and describe(names[0]) in known:
         raise InputError(f"No image in {paths[0]} shows {names[0]!r}. Choose another class or source.")
     if not photos:
         raise unknown(f"category of {paths[0].name}:", describe(names[0]), known)
-    return sorted(photos.values(), key=lambda photo: photo.name)
+    # Annotations come for all splits at once, and photos one split at a time.
+    present = {photo.split for photo in photos if os.path.exists(photo.place.file)}
+    photos = one_split([photo for photo in photos if photo.split in present] or photos, paths[0].parent, split)
+    return check(sorted({photo.place.file: photo for photo in photos}.values(), key=lambda photo: photo.name))
 
 
 def _from_imagenet(root: Path, names: list[str], labels: Sequence[str] | None) -> list[Photo]:
     ids = sorted(folder.name for folder in root.glob("n*") if wordnet_id(folder.name) and folder.is_dir())
     chosen = sorted({ids[index] for name in names for index in classes_meant(name, ids, labels)})
     return [
-        photo._replace(name=f"{wnid}/{photo.name}", label=wnid)
-        for wnid in chosen
-        for photo in photos_among(list_files(root / wnid))
+        photo._replace(name=f"{wnid}/{photo.name}", label=wnid) for wnid in chosen for photo in read_path(root / wnid)
     ]
 
 
@@ -138,15 +142,18 @@ def _listed_photos(source: ImageSource, names: list[str], labels: Sequence[str] 
     "The classes' photos, if `source` is a large set in which they can be found without reading the rest."
     if not isinstance(source, str | os.PathLike):
         return []
-    root = Path(os.path.abspath(os.path.expanduser(source)))
-    paths = _annotation_files(root)
-    return _from_annotations(paths, names, labels) if paths else _from_imagenet(root, names, labels)
+    root, options = split_options(Path(os.path.abspath(os.path.expanduser(source))))
+    if options.file or options.label:
+        return []
+    if paths := _annotation_files(root):
+        return _from_annotations(paths, names, labels, options.split)
+    return [] if options.split else _from_imagenet(root, names, labels)
 
 
 def class_and_rest(source: ImageSource, names: list[str], labels: Sequence[str] | None) -> tuple[Images, Images]:
     "The images of the classes `names`, and those of other classes unless `source` is ImageNet or an annotated set."
     if photos := _listed_photos(source, names, labels):
-        return readable(check(photos), source), Images([])
+        return readable(photos, source), Images([])
     images = open_images(source)
     own = select(images, names, labels)
     taken = {photo.digest for photo in own.photos}

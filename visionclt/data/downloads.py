@@ -37,7 +37,7 @@ ARCHIVES = {
     ),
 }
 
-# %% ../../nbs/api/data/downloads.ipynb #c7
+# %% ../../nbs/api/data/downloads.ipynb #19b40e
 def _download(archive: Archive, folder: Path) -> Path:
     pooch.get_logger().setLevel("WARNING")
     name = archive.url.rpartition("/")[2]
@@ -46,12 +46,10 @@ def _download(archive: Archive, folder: Path) -> Path:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
             return Path(pooch.retrieve(archive.url, archive.checksum, name, folder, downloader=downloader))
     except requests.RequestException as error:
-        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        cause = "the connection failed or dropped" if error.response is None else f"HTTP {error.response.status_code}"
         raise InputError(f"Could not download {archive.url} ({cause}). Run again, or give --data.") from error
     except ValueError as error:
-        raise InputError(
-            f"The download of {archive.url} does not have the checksum {archive.checksum}. Run again."
-        ) from error
+        raise InputError(f"{archive.url} came cut short or changed, as its checksum shows. Run again.") from error
 
 # %% ../../nbs/api/data/downloads.ipynb #c9
 def _unpack(archive: Path, folder: Path) -> None:

@@ -5,28 +5,28 @@
 # %% auto #0
 __all__ = ['read_groups']
 
-# %% ../../nbs/api/data/groups.ipynb #c2
-import unicodedata
+# %% ../../nbs/api/data/groups.ipynb #7ada95
+import os
 import warnings
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
+from .folders import is_image, portable_name
 from .images import Images, some
+from .label_tables import FILE_COLUMNS
 from .tables import read_user_table, tidy
 from ..errors import InputError
 
-# %% ../../nbs/api/data/groups.ipynb #c4
-_FILE = {
-    "file": ["file", "file_name", "path", "file_path", "image", "image_path", "img_filename", "image_name", "photo"]
-}
+# %% ../../nbs/api/data/groups.ipynb #6cfe5e
 _MOST_VALUES = 20
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    "A path's parts from the last, whichever slash it is written with."
-    return PureWindowsPath(unicodedata.normalize("NFC", path.strip())).parts[::-1]
+    "A path's parts from the last, in lower case and without an image's extension, whichever slash it is written with."
+    path = portable_name(tidy(path)).casefold()
+    return PureWindowsPath(path.rpartition(".")[0] if is_image(path) else path).parts[::-1]
 
 
 def _line(table: pd.DataFrame, lines: list[int], own: tuple[str, ...], name: str, path: Path) -> int | None:
@@ -34,9 +34,7 @@ def _line(table: pd.DataFrame, lines: list[int], own: tuple[str, ...], name: str
     agreeing = defaultdict(list)
     for line in lines:
         theirs = _parts(table.file[line])
-        shared = next(
-            (n for n, (a, b) in enumerate(zip(own, theirs, strict=False)) if a != b), min(len(own), len(theirs))
-        )
+        shared = len(os.path.commonprefix([own, theirs]))
         if shared >= min(len(theirs), len(_parts(name))):
             agreeing[shared].append(line)
     best = agreeing[max(agreeing)] if agreeing else []
@@ -48,7 +46,7 @@ def _line(table: pd.DataFrame, lines: list[int], own: tuple[str, ...], name: str
 def read_groups(path: str | Path, photos: Images) -> pd.DataFrame:
     "A row for each photo and a column for each way to group them, as text."
     path = Path(path).expanduser()
-    table = read_user_table(path, _FILE, rest=True)
+    table = read_user_table(path, {"file": FILE_COLUMNS}, rest=True)
     by_name = defaultdict(list)
     for line, file in table.file.items():
         by_name[_parts(file)[:1]].append(line)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Split', 'Waterbirds', 'open_waterbirds']
 
-# %% ../../nbs/api/data/waterbirds.ipynb #c2
+# %% ../../nbs/api/data/waterbirds.ipynb #9d739b
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Int
 
-from .catalogues import locate
 from .folders import list_files
 from .images import Images, readable
-from .label_columns import BIRDS
+from .label_tables import BIRDS, locate
 from .photos import check
 from .tables import read_user_table, tidy
 from ..errors import InputError

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['picture_seen', 'brief']
 
-# %% ../../nbs/api/features/briefing.ipynb #c2
+# %% ../../nbs/api/features/briefing.ipynb #b710e0
 import sys
 import time
 import warnings
@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from ..backbones.heads import Head
-from ..backbones.preprocess import Preprocess
+from ..backbones.preprocess import Preprocess, model_view
 from ..backbones.row_order import as_option, sample_logits
 from ..data.images import Images, some
 from ..data.labels import is_unnamed, label_map, short_name
@@ -63,7 +63,7 @@ def _photos(images: Images) -> str:
     among = "1 class" if len(counts) == 1 else f"{len(counts):,} classes"
     return f"{len(images) - unlabelled:,} in {among}: {some(classes, 12)}.{rest}"
 
-# %% ../../nbs/api/features/briefing.ipynb #c7
+# %% ../../nbs/api/features/briefing.ipynb #2dfacd
 def _score(head: Head, rows: np.ndarray, logits: Tensor) -> tuple[str, float, float] | None:
     "A measure's name, its value and its value by chance."
     if not head.multi_label:
@@ -77,7 +77,7 @@ def _score(head: Head, rows: np.ndarray, logits: Tensor) -> tuple[str, float, fl
 def picture_seen(backbone: Backbone, images: Images) -> Path:
     "A file that shows the first photo as the model sees it."
     with atomic(path := cache_dir() / "seen" / f"{backbone.fingerprint}-{images.fingerprint}.png") as partial:
-        backbone.preprocess.crop(images.image(0)).save(partial)
+        model_view(images, 0, backbone.preprocess).save(partial)
     return path
 
 # %% ../../nbs/api/features/briefing.ipynb #c9

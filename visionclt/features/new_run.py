@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['footprint', 'stored_settings', 'open_folder', 'fit']
 
-# %% ../../nbs/api/features/new_run.ipynb #3f9e29
+# %% ../../nbs/api/features/new_run.ipynb #d997ed
 import json
 import time
 import warnings
+from collections.abc import Collection
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,11 @@ from ..clt.storage import digest, save_tensors
 from ..clt.trainer import CHECKPOINT, Trainer, drop_checkpoint, steps_done
 from ..data.images import Images, ImageSource, open_images
 from ..data.labels import is_unnamed
+from ..data.loading import hold_out
 from ..errors import InputError
 from .briefing import brief
 from .config import CONFIG, HEAD, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig
-from .folder import read_manifest, trained_weights
+from .folder import held_out_in, read_manifest, trained_weights
 from .probe import save_probe
 from .run import Run
 from .schedule import Schedule
@@ -72,7 +74,7 @@ def _require_room(backbone: Backbone, settings: Settings, out: Path) -> None:
     if settings.batch < ranks.size():
         raise InputError(f"A batch of {settings.batch} cannot be shared by {ranks.size()} ranks. Use a larger --batch.")
 
-# %% ../../nbs/api/features/new_run.ipynb #109b2d
+# %% ../../nbs/api/features/new_run.ipynb #1179ec
 def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str]:
     records = {
         "model_fingerprint": "another model",
@@ -100,28 +102,39 @@ def _not_given(settings: Settings, stored: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in stored.items() if name not in settings.model_fields_set}
 
 
-def _find(manifest: dict, source: Images | None) -> Images | None:
+def _find(manifest: dict, source: ImageSource | None) -> Images | None:
     try:
         return Images.from_manifest(manifest, source)
     except InputError:
         return None
 
 
-def _own_images(out: Path, given: Images) -> Images:
-    "The run's own photos, if they have moved and `given` has them among others. Otherwise `given`."
+def _own_images(out: Path, given: Images, source: ImageSource) -> Images:
+    "The run's own photos, if `source` has them and they have moved or are read otherwise today. Otherwise `given`."
     if not (out / CONFIG).exists() or RunConfig.load(out).images_fingerprint == given.fingerprint:
         return given
     manifest = read_manifest(out)
     moved = manifest.get("found_among") == given.fingerprint or _find(manifest, None) is None
-    own = _find(manifest, given) if moved else None
+    # Before runs held photos out, they read every split of a folder, and its masks and copies.
+    reread = "held_out" not in manifest and {photo.digest for photo in given.photos} <= set(manifest["digests"])
+    own = (_find(manifest, given) or _find(manifest, source)) if moved or reread else None
     if own is None:
         return given
     warnings.warn(
-        f"The run {out} keeps the {len(own):,} photos and labels that it began with, found among the {len(given):,} "
+        f"The run {out} keeps the {len(own):,} photos and labels that it began with, in place of the {len(given):,} "
         "given. To train on the photos as they are, choose another --out.",
         stacklevel=4,
     )
     return own
+
+
+def _with_decoding(backbone: Backbone, images: Images, out: Path) -> Backbone:
+    "The backbone with the depth of the scans in `images`. What its user leaves open, a run that exists has settled."
+    own = backbone.preprocess
+    if (out / CONFIG).exists():
+        held = RunConfig.load(out).preprocess
+        own = own.model_copy(update={"background": own.background or held.background, "bits": own.bits or held.bits})
+    return backbone.with_preprocess(own.for_photos(images))
 
 
 def open_folder(
@@ -133,10 +146,13 @@ def open_folder(
     among: str | None = None,
     minutes: float | None = None,
     indexed: int = INDEX_IMAGES,
+    held_out: Collection[int] = (),
 ) -> RunConfig:
     """Start the folder's record, or check the one that it has and note where the model and images are.
 
-    `among` is the fingerprint of the photos that `images` were picked from."""
+    `among` is the fingerprint of the photos that `images` were picked from. A new run does not train on the photos
+    at `held_out`."""
+    backbone = _with_decoding(backbone, images, out)
     head = None if backbone.origin.probed else backbone.head
     stored_head = head is not None and not backbone.origin.classifier
     config = RunConfig(
@@ -167,10 +183,12 @@ def open_folder(
         if config.labels is None:
             kept |= {"labels": held.labels, "stored_head": held.stored_head}
         config = config.model_copy(update=kept)
+        held_out = held_out_in(out)
     if head and stored_head:
         save_probe(head, out / HEAD, backbone.fingerprint)
     with atomic(out / IMAGES) as partial:
-        partial.write_text(json.dumps(images.manifest() | {"found_among": among}), encoding="utf-8")
+        manifest = images.manifest() | {"found_among": among, "held_out": sorted(held_out)}
+        partial.write_text(json.dumps(manifest), encoding="utf-8")
     config.save(out)
     return config
 
@@ -184,7 +202,8 @@ def _require_same_shape(start: Run, backbone: Backbone, settings: Settings) -> N
 
 
 def _train(out: Path, backbone: Backbone, images: Images, config: RunConfig, start: Run | None) -> None:
-    trainer = Trainer(backbone, images, config.settings, out)
+    training = images.subset(sorted(set(range(len(images))) - held_out_in(out)))
+    trainer = Trainer(backbone, training, config.settings, out)
     weights = trainer.train(start.transcoder if start else None).state_dict()
     if ranks.rank() != 0:
         return
@@ -226,11 +245,13 @@ def fit(
     minutes: float | None = None,
     complete: bool = False,
     briefed: bool = False,
+    holds_out: bool = False,
 ) -> Run:
     """Train a transcoder in the folder `out`, or resume it there. Under `torchrun`, every rank calls this.
 
     `minutes` chooses a new run's tokens. If `complete`, the index and the probe are made too. If `briefed`, the
-    order of the head's rows is settled, and the user is told what was understood."""
+    order of the head's rows is settled, and the user is told what was understood. If `holds_out`, a new run keeps some
+    photos for `evaluate`."""
     began = time.monotonic()
     if start:  # its far blocks are in use from the first step
         settings = settings.model_copy(update={"near_share": 0})
@@ -246,7 +267,8 @@ def fit(
             if start:
                 _require_same_shape(start, backbone, settings)
             with claim(out, "run") if first else nullcontext():
-                own = _own_images(out, given)
+                own = _own_images(out, given, images)
+                backbone = _with_decoding(backbone, own, out)
                 is_new = not (out / CONFIG).exists()
                 backbone = settle_order(backbone, own) if briefed else backbone
                 if briefed and first and is_new:  # before the record, so that a user who stops can change the flags
@@ -259,7 +281,8 @@ def fit(
                     _require_room(backbone, settings, out)
                 if first:
                     start_id = start.id if start else None
-                    open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed)
+                    held_out = hold_out(own) if holds_out else set()
+                    open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed, held_out)
                 if briefed and first and not is_new:  # after the check that it is the same run
                     brief(backbone, own)
                 ranks.wait()
