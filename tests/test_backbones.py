@@ -17,7 +17,7 @@ from torch import nn
 
 from visionclt import Adapter, Edit, InputError, Preprocess, bundled_photo, load_backbone, load_run, train
 from visionclt.backbones.heads import Head
-from visionclt.circuits.instance import incoming
+from visionclt.circuits.instance import incoming_edges
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
@@ -104,7 +104,7 @@ def test_doubling_a_concept_moves_the_logit_by_its_edge(pair):
     clean = model.clean_pass(pixels, "frozen")
     moved = (target(clean.logits(Edit.scale(run, concept, 2))) - target(clean.logits())).sum()
     assert moved.abs() > 1e-3
-    close(incoming(run, pixels, [concept], target).concepts[-1, 0], moved)
+    close(incoming_edges(run, pixels, [concept], target).concepts[-1, 0], moved)
 
 
 PHOTO = bundled_photo("tabby cat")
