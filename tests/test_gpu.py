@@ -98,7 +98,7 @@ def test_an_audit_and_its_repair(cli, tmp_path, gpu):
     audit, out = tmp_path / "audit", tmp_path / "repaired"
     assert cli("audit", "--model", model, "--images", photos, "--out", audit).status == 0
     line = ["repair", audit / "run", "--audit", audit, "--cue", "C1", "--images", photos, "--steps", 10, "--out", out]
-    assert cli(*line).status == 0
+    assert cli(*line, "--force").status == 0
     assert load_repaired(out)(torch.zeros(1, 3, 48, 48)).is_cuda
 
 

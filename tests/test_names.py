@@ -8,14 +8,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import visionclt
-from visionclt.audit.cue_words import with_cue_words
 from visionclt.errors import InputError
 from visionclt.features import describe, namer, search
 from visionclt.features.config import MEANINGS
 from visionclt.features.meanings import read_meanings
 from visionclt.features.vocabulary import VOCABULARY
 from visionclt.testing.namer import tiny_namer
-from visionclt.testing.stamped import stamped_model, stamped_photos
 
 
 @pytest.fixture
@@ -100,14 +98,6 @@ def test_the_page_opens_with_the_evidence(browser, run, tiny, tmp_path, with_nam
     page.locator("[data-concept]").first.click()
     expect(page.locator("#panel h2")).to_contain_text(first["pieces"][0]["concepts"][0])
     page.close()
-
-
-def test_a_cue_takes_the_word_for_what_it_shows(tmp_path):
-    photos = stamped_photos(tmp_path, "train")
-    model = stamped_model(tmp_path / "model", photos)
-    audit = visionclt.audit_class(model=model, images=photos, out=tmp_path / "audit").tested
-    worded = with_cue_words(audit, tiny_namer())
-    assert worded.table().looks_like[0] == "label" and "it looks like “label”" in worded.headline
 
 
 def test_the_real_namer_tells_two_halves_of_a_picture_apart():

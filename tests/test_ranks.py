@@ -77,3 +77,9 @@ def test_one_rank_resumes_what_two_began(cli, tiny, tmp_path):
 if __name__ == "__main__":
     with ranks.joined(torch.device("cpu")):
         save_file(three_steps(), f"{sys.argv[1]}/{ranks.rank()}.safetensors")
+
+
+def test_the_compiled_loops_keep_to_omp_num_threads():
+    check = "import numba, torch, visionclt.clt.kernels; print(numba.get_num_threads(), torch.get_num_threads())"
+    env = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", check], env=env, text=True).split() == ["1", "1"]

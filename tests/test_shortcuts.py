@@ -4,14 +4,18 @@ import json
 import os
 import shlex
 import shutil
+from pathlib import Path
+from unittest.mock import Mock, patch
 
 import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
+from visionclt.commands.cue_removal import TrainingOptions, _split
 from visionclt.files import read_table
 from visionclt.testing.stamped import stamped_model, stamped_photos
 
@@ -65,6 +69,7 @@ def test_the_twin_has_none_and_so_nothing_to_repair(refused, case, tmp_path):
     page = (tmp_path / "audit" / "index.html").read_text(encoding="utf-8")
     assert len(audit.cues) and not audit.shortcuts and "<h1>No shortcut found.</h1>" in page
     assert "could miss a cue" in page and "image/jpeg" not in page
+    assert "repair ./run --audit ./ --images PHOTOS" in page and case.name.split()[-1] not in page
     given = ["--audit", tmp_path / "audit", "--images", case / "clean", "--out", tmp_path / "out"]
     assert "calls no cue a shortcut" in refused("repair", tmp_path / "audit" / "run", *given)
 
@@ -86,17 +91,29 @@ def test_the_pages_command_gives_a_repair_that_loads_anywhere(audited, browser, 
     monkeypatch.chdir(tmp_path)
     original = (case / "model" / "model.safetensors").read_bytes()
     status, stdout, stderr = cli(*words)
-    out = case / "audit-repaired"
+    out = case / "audit" / "repaired"
     assert status == 0 and "may have seen them" in stdout, stderr
     assert (case / "model" / "model.safetensors").read_bytes() == original
     assert worst_group(case / "model", case) < 0.3 and worst_group(out / "model", case) > 0.7
 
     page.goto((out / "index.html").as_uri())
-    assert "before the repair" in page.inner_text("h1") and "audited again" in page.inner_text("body") and not errors
+    flips = read_table(out / "proof.csv").query("measure == 'flips'").iloc[0]
+    assert flips.before > 0.7 and flips.after < 0.2 and not errors
+    assert page.inner_text("h1").endswith(
+        f"{flips.before:.0%} of answers before the repair, and flips {flips.after:.0%} after it."
+    )
+    again = read_table(out / "cues.csv")
+    assert CAT in set(again["class"]) and "shortcut" not in set(again.verdict)
+    assert "A second audit finds no shortcut" in page.inner_text("body")
     repaired = visionclt.load_repaired(shutil.move(out, tmp_path / "moved"), "cpu")
     pixels, _ = read(tmp_path / "moved" / "model", sorted((case / "test").glob("*/*"))[::9])
     own = AutoModelForImageClassification.from_pretrained(tmp_path / "moved" / "model")(pixels).logits
-    assert repaired.labels == LABELS and torch.allclose(repaired(pixels), own, atol=0.2)
+    before = AutoModelForImageClassification.from_pretrained(case / "model")(pixels).logits
+    assert repaired.labels == LABELS
+    torch.testing.assert_close(repaired.backbone.with_dtype(torch.float32)(pixels), own, atol=1e-4, rtol=0)
+    assert (repaired(pixels) - own).abs().max() < (before - own).abs().max() / 10
+    for file in [case / "audit" / "index.html", *filter(Path.is_file, (tmp_path / "moved").rglob("*"))]:
+        assert case.parent.name.encode() not in file.read_bytes(), file
 
 
 def test_the_proof_scores_test_photos_by_class_cue_and_group(audited, case, tmp_path):
@@ -124,11 +141,65 @@ def test_a_probe_is_repaired_with_its_model(case, tmp_path):
     shutil.copy(case / "model" / "preprocessor_config.json", tmp_path / "bare")
     audit = visionclt.audit_class(model=tmp_path / "bare", images=case / "train", classes=CAT, out=tmp_path / "audit")
     assert audit.shortcuts and audit.suspects and (tmp_path / "audit" / "audit.png").exists()
-    given = dict(audit=tmp_path / "audit", images=case / "train", out=tmp_path / "out", steps=10)
+    given = dict(audit=tmp_path / "audit", images=case / "train", out=tmp_path / "out", steps=10, force=True)
     repaired, pixels = visionclt.repair(tmp_path / "audit" / "run", **given), torch.randn(2, 3, 48, 48)
     assert visionclt.load_repaired(tmp_path / "out")(pixels).equal(repaired(pixels))
     assert not repaired(pixels).allclose(visionclt.load_run(tmp_path / "audit" / "run").backbone(pixels), atol=0.01)
     assert json.loads((tmp_path / "out" / "repair.json").read_text())["format_version"] == 1
+
+
+def test_a_failed_repair_says_so_first_and_writes_no_model(audited, cli, case, tmp_path):
+    out = tmp_path / "out"
+    line = ["repair", case / "audit" / "run", "--audit", case / "audit", "--images", case / "train", "--out", out]
+    with patch("visionclt.audit.cue_repair.retrain", return_value=None):  # it learns nothing
+        status, stdout, _ = cli(*line)
+        assert status == 1 and stdout.startswith("The repair failed: C1 still flips")
+        assert "<h1>The repair failed" in (out / "index.html").read_text(encoding="utf-8")
+        assert {file.name for file in out.glob("[!.]*")} == {"index.html", "proof.csv", "cues.csv", "visionclt.json"}
+
+        status, stdout, _ = cli(*line, "--force")
+        assert status == 0 and stdout.startswith("The repair failed") and "No model" not in stdout
+        status, stdout, _ = cli(*line)
+        assert status == 1 and "keeps its earlier repair" in stdout and visionclt.load_repaired(out).labels == LABELS
+
+        with patch("visionclt.audit.cue_repair.save_model", side_effect=SafetensorError("No space left on device")):
+            status, _, stderr = cli(*line)
+        assert status == 2 and stderr.startswith("Error: Cannot write the repaired model (No space left")
+
+
+def test_one_of_many_classes_is_audited_on_a_sample_and_repaired_by_its_command(cli, case, tmp_path, monkeypatch):
+    monkeypatch.setattr("visionclt.commands.audit.brief", Mock())  # no model can tell these cups apart
+    labels = [f"cup {number}" for number in range(60)] + [CAT]
+    model = AutoModelForImageClassification.from_pretrained(case / "model")
+    rows = [0] * 60 + [2]
+    head = torch.nn.Linear(model.classifier.in_features, len(rows))
+    head.load_state_dict({name: tensor[rows] for name, tensor in model.classifier.state_dict().items()})
+    model.classifier = head
+    model.config.id2label = dict(enumerate(labels))
+    model.config.label2id = {label: row for row, label in enumerate(labels)}
+    model.save_pretrained(tmp_path / "model")
+    shutil.copy(case / "model" / "preprocessor_config.json", tmp_path / "model")
+    photos = tmp_path / "photos"
+    shutil.copytree(case / "train" / CAT, photos / CAT)
+    for number, label in enumerate(labels[:-1]):
+        (photos / label).mkdir()
+        for part in ("train", "clean"):
+            shutil.copy(case / part / "cup" / f"plain-{number:02}.png", photos / label / f"{part}.png")
+
+    audit = visionclt.audit_class(
+        model=tmp_path / "model", images=photos, classes=CAT, out=tmp_path / "audit", limit=40
+    )
+    assert audit.shortcuts and "a sample of 80 of the 180 photos" in audit.summary
+    _, *words = shlex.split(audit.repair_command)
+    status, stdout, stderr = cli(*words, "--limit", 60, "--steps", 10, "--force")
+    assert status == 0 and "On a random 15 of the 75 test photos" in stdout, stderr
+
+
+def test_photos_of_one_class_are_repaired_among_the_runs_others(audited, case, tmp_path):
+    shutil.copytree(case / "train" / CAT, tmp_path / CAT)
+    options = TrainingOptions([], None, None, steps=10, limit=2000, seed=0, photos=False, force=False)
+    split = _split(visionclt.load_run(case / "audit" / "run"), tmp_path, (2,), options)
+    assert {photo.label for photo in split.train.photos} == {photo.label for photo in split.test.photos} == {"cup", CAT}
 
 
 def test_what_would_fail_is_refused_before_the_long_work(audited, refused, case, tiny, tmp_path):

@@ -11,7 +11,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# %% ../nbs/api/public.ipynb #c4
+# %% ../nbs/api/public.ipynb #8bbd50
 _MODULES = {
     "commands.train": "train",
     "commands.evaluate": "evaluate",
@@ -33,7 +33,7 @@ _MODULES = {
     "replacement.edit": "Edit",
     "circuits.intervene": "intervene intervention",
     "audit.repaired": "load_repaired",
-    "errors": "InputError",
+    "errors": "InputError RepairFailed",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 globals()["__all__"] = list(_HOMES)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/api/cli.ipynb #f1f21c
+# %% ../nbs/api/cli.ipynb #61ef55
 import atexit
 import gc
 import inspect
@@ -20,7 +20,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import visionclt
 from .commands.outlines import check_paths, read_signature
-from .errors import InputError, unknown
+from .errors import InputError, RepairFailed, unknown
 
 # %% ../nbs/api/cli.ipynb #bb83bd
 _COMMANDS = {
@@ -83,7 +83,7 @@ def _command(name: str) -> Callable[..., int]:
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return command
 
-# %% ../nbs/api/cli.ipynb #e87c2d
+# %% ../nbs/api/cli.ipynb #cd7a00
 _RESUMES = {
     "train": "the same command goes on from the last checkpoint.",
     "reproduce": "the same command goes on from the last finished stage.",
@@ -122,6 +122,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except (InputError, CycloptsError, OSError) as error:
             _tell("Error", error)
             return 2
+        except RepairFailed as failure:
+            print(failure)
+            return 1
         except KeyboardInterrupt:
             _tell("Stopped", _RESUMES.get(arguments[0] if arguments else "", "the same command starts afresh."))
             return 130

@@ -70,7 +70,7 @@ def fit_repair(
         head = balanced_head(embeddings, labels, parts, names).to(run.device)
     return Repaired.of(run, edit, head)
 
-# %% ../../nbs/api/audit/concept_repair.ipynb #c8
+# %% ../../nbs/api/audit/concept_repair.ipynb #3633dd
 def parts_table(
     names: Sequence[str], labels: np.ndarray, parts: np.ndarray, multi_label: bool = False, **logits: Tensor
 ) -> pd.DataFrame:
@@ -83,11 +83,14 @@ def parts_table(
     return rows.groupby(["class", "concepts"], as_index=False).agg(**columns)
 
 
-def repair_summary(table: pd.DataFrame) -> str:
-    "What the repair did to the worst part, and to all photos."
+def repair_summary(table: pd.DataFrame, sampled_from: int | None = None) -> str:
+    "What the repair did to the worst part, and to the photos scored, which may be `sampled_from` more."
     judged = table[table.photos >= 3]
     overall = [np.average(table[when], weights=table.photos) for when in ("before", "after")]
-    text = "Over all {} photos scored, accuracy goes from {:.2f} to {:.2f}.".format(table.photos.sum(), *overall)
+    scored = f"Over all {table.photos.sum():,} photos scored"
+    if sampled_from:
+        scored = f"On {table.photos.sum():,} of the {sampled_from:,} photos, with the classes evened out"
+    text = "{}, accuracy goes from {:.2f} to {:.2f}.".format(scored, *overall)
     if judged.empty:
         return f"No part has three photos to score, so the repair cannot be judged. {text}"
     before = judged.before.min()

@@ -35,7 +35,7 @@ from ..backbones.backbone import Backbone
 from ..data.labels import short_name
 from ..progress import progress
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #01d1bb
+# %% ../../nbs/api/audit/cue_audit.ipynb #967bb4
 @dataclass(frozen=True, eq=False)
 class Finding:
     "A cue with its paste test and its verdict."
@@ -90,6 +90,8 @@ class CueAudit:
     subject: Detector | None
     findings: dict[str, Finding]
     multi_label: bool = False
+    available: int = 0
+    "How many photos there were, if the sample has only some of them."
 
     def class_name(self, classes: tuple[int, ...]) -> str:
         return " + ".join(short_name(self.labels[row]) for row in classes)
@@ -121,8 +123,13 @@ class CueAudit:
         needed = next((flips for flips in range(trials + 1) if is_relied_on(flips, 0, trials)), trials)
         missed = max(LEAST_EFFECT, wilson(needed - 1, trials)[1])
         doubts = [key for key, each in self.findings.items() if each.verdict == "unclear" and each.relied_on]
+        read = f"{len(self.sample.labels):,} photos"
+        if len(self.sample.labels) < self.available:
+            read = (
+                f"a sample of {len(self.sample.labels):,} of the {self.available:,} photos, with the classes evened out"
+            )
         text = (
-            f"The audit read {len(self.sample.labels):,} photos ({', '.join(map(self.class_name, self.audited))}), "
+            f"The audit read {read} ({', '.join(map(self.class_name, self.audited))}), "
             f"and tried each of {len(self.findings)} cues on at least {trials} photos of other classes. "
             f"It could miss a cue that flips under {missed:.0%} of answers, or that only a few photos have."
         )

@@ -31,13 +31,14 @@ from ..errors import InputError
 from ..features.run import Run
 from ..replacement.model import ReplacementModel
 
-# %% ../../nbs/api/audit/model_audit.ipynb #c3
+# %% ../../nbs/api/audit/model_audit.ipynb #d5fd8a
 @dataclass(frozen=True, repr=False)
 class ModelAudit:
     "The cues with their verdicts, and each audited class's concepts one by one."
 
     tested: CueAudit
     by_class: list[Audit]
+    repair_command: str | None = None
 
     @property
     def cues(self) -> pd.DataFrame:
@@ -71,7 +72,8 @@ class ModelAudit:
         if not self.tested.findings:
             return "\n".join([self.summary, *map(repr, self.by_class)])
         shown = self.cues[["cue", "class", "name", "looks_like", "verdict", "flips", "low", "high", "sham"]]
-        return f"{self.summary}\n{shown.round(2).to_string(index=False)}"
+        text = f"{self.summary}\n{shown.round(2).to_string(index=False)}"
+        return f"{text}\nTo repair: {self.repair_command}" if self.shortcuts and self.repair_command else text
 
 # %% ../../nbs/api/audit/model_audit.ipynb #f6eab3
 DISCOVERY_PHOTOS = 40
@@ -110,8 +112,9 @@ def audit_again(run: Run, repaired: Backbone, sample: Sample, audited: Sequence[
     }
     return audit_cues(repaired, sample, crop_logits(repaired, sample.crops), attributed)
 
-# %% ../../nbs/api/audit/model_audit.ipynb #1e84c8
+# %% ../../nbs/api/audit/model_audit.ipynb #3be066
 def other_photos_in_run(run: Run, own: Images, classes: tuple[int, ...]) -> Images:
+    "Some of the run's indexed photos that are neither `own` nor labelled as one of `classes`."
     with suppress(InputError):  # the run's own photos have gone
         photos = run.index.images
         taken = {photo.digest for photo in own.photos}

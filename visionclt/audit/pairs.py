@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Pairs', 'draw_chances', 'draw_places', 'PairMaker']
 
-# %% ../../nbs/api/audit/pairs.ipynb #8ea557
+# %% ../../nbs/api/audit/pairs.ipynb #a50276
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from torch import Tensor
 from .looks import Appearance
 from .paste_test import CueLocations
 from .pixels import Crops, cover, to_masks
+from .sampling import MOST_CLASSES
 
-# %% ../../nbs/api/audit/pairs.ipynb #0500c5
+# %% ../../nbs/api/audit/pairs.ipynb #11f501
 class Pairs(NamedTuple):
     "A batch of pairs, and the row of the head that both of each should get."
 
@@ -51,6 +52,10 @@ class PairMaker:
         self.sample = cues[0].sample
         self.random = np.random.default_rng(seed)
         self.probabilities = draw_chances(self.sample.labels, [cue.present for cue in cues])
+        own = np.any([cue.own for cue in cues], 0)
+        share = self.probabilities[own].sum()
+        if len(set(self.sample.labels)) > MOST_CLASSES and share < 0.25:  # or the cues' classes are hardly drawn
+            self.probabilities = self.probabilities * np.where(own, 0.25 / share, 0.75 / (1 - share))
         self.decoy_probabilities = [self._decoy_probabilities(cue) for cue in cues]
 
     def _decoy_probabilities(self, cue: CueLocations) -> np.ndarray:

@@ -158,7 +158,9 @@ def _value(text: str) -> Any:
     except ValueError:
         return text
 
-# %% ../../nbs/api/backbones/spec.ipynb #c9
+# %% ../../nbs/api/backbones/spec.ipynb #338081
 def without_folders(name: str) -> str:
     "A model's name with each local path in it cut to its last part."
-    return re.sub(r"(^|(?<=[:=]))(~?/(?!/)|[A-Za-z]:\\)([^,]*[/\\])?", "", name)
+    start = r"(^|(?<=[:=])|(?<=\w/))([A-Za-z]:|~\w*)?[/\\]"  # also of a network path, and after open_clip's ARCH/
+    folders = r"(((?!,\s*[\w.]+=).)*[/\\](?=[^,/\\]))?"  # a comma ends them only before another option
+    return re.sub(start + folders, "", name)

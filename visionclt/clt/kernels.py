@@ -6,16 +6,17 @@
 __all__ = ['count_above', 'list_above', 'sort_by_column', 'add_product', 'product_gradients', 'adam_rows', 'round_rows',
            'scale_product']
 
-# %% ../../nbs/api/clt/kernels.ipynb #c2
+# %% ../../nbs/api/clt/kernels.ipynb #7b0a68
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit, prange, types
+import torch
+from numba import config, njit, prange, set_num_threads, types
 from numba.extending import overload
 from numpy import ndarray
 
-# %% ../../nbs/api/clt/kernels.ipynb #c4
+# %% ../../nbs/api/clt/kernels.ipynb #8b130d
 def _wide(value: Any) -> np.float32:
     "A stored number as fp32. Compiled code only."
     raise NotImplementedError
@@ -54,6 +55,16 @@ def _compiled(parallel: bool) -> Callable[[Callable], Callable]:
     options: dict[str, Any] = {"parallel": True} if parallel else {"_nrt": False}
     return njit(fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True, cache=in_file, **options)
 
+
+def _use_torch_threads() -> None:
+    "Numba starts a thread for each core, whatever OMP_NUM_THREADS says, and makes torch use as many."
+    threads = torch.get_num_threads()
+    set_num_threads(min(threads, config.NUMBA_NUM_THREADS))
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+
+
+_use_torch_threads()
 
 # Rows go to threads in interleaved runs, since some features fire far more often than others.
 _LANES = 64

@@ -40,19 +40,47 @@ from ..viz.cue_page import audit_page
 from ..viz.markup import plot_figure, tag
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/audit.ipynb #c4
-def _repair_command(run: Run, images: ImageSource, out: Path) -> str | None:
-    "The command that repairs this audit, from any folder. There is none for a model or photos in memory."
-    sources = listed_sources(images)
-    folders = [os.path.abspath(os.path.expanduser(each)) for each in sources if isinstance(each, str | os.PathLike)]
-    if len(folders) < len(sources) or run.config.model is None:
+# %% ../../nbs/api/commands/audit.ipynb #e5e30a
+def _repair_command(run: Run, images: ImageSource | None, out: Path) -> list[str | Path] | None:
+    "The words of the command that repairs this audit. There is none for a model in memory."
+    if run.config.model is None or (run.head and run.head.multi_label):
         return None
-    words = ["visionclt", "repair", str(run.path), "--audit", str(out), "--images", *folders]
-    words += ["--out", f"{out}-repaired"]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    sources = [] if images is None else listed_sources(images)
+    folders = [_absolute(each) for each in sources if isinstance(each, str | os.PathLike)]
+    photos = folders if folders and len(folders) == len(sources) else ["PHOTOS"]
+    return ["visionclt", "repair", _absolute(run.path), "--audit", out, "--images", *photos, "--out", out / "repaired"]
 
 
-def _write(audit: ModelAudit, run: Run, draft: Path, command: str | None, with_concepts: bool, photos: bool) -> None:
+def _absolute(path: str | os.PathLike) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _from_page(path: Path, out: Path, photos: bool) -> str | None:
+    "`path` as the page in `out` may hold it, if it may."
+    shared = next((folder for folder in [out, *out.parents] if path.is_relative_to(folder)), None)
+    if shared == out:
+        return f"./{path.relative_to(out).as_posix()}".removesuffix(".")
+    if not photos or shared is None or shared == Path(out.anchor) or shared in Path.home().parents:
+        return None
+    return Path(os.path.relpath(path, out)).as_posix()
+
+
+def _page_command(words: list[str | Path], out: Path, photos: bool) -> list[str]:
+    shown: list[str] = []
+    for word in words:
+        placeholder = "PHOTOS" if "--images" in shown else "RUN"
+        shown.append(word if isinstance(word, str) else _from_page(word, out, photos) or placeholder)
+    return shown
+
+
+def _for_shell(words: list[str | Path]) -> str:
+    texts = list(map(str, words))
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
+
+# %% ../../nbs/api/commands/audit.ipynb #034ebb
+def _write(
+    audit: ModelAudit, run: Run, draft: Path, command: list[str] | None, with_concepts: bool, photos: bool
+) -> None:
     write_table(audit.cues.round(4), draft / "cues.csv")
     write_table(audit.tested.photo_table().round(3), draft / "photos.csv")
     write_table(audit.table.drop(columns=["follows", "tie"]).round(4), draft / "audit.csv")
@@ -88,7 +116,7 @@ def _settled(backbone: Backbone, run: Run | None, images: ImageSource, names: li
         )
     return backbone
 
-# %% ../../nbs/api/commands/audit.ipynb #e752c9
+# %% ../../nbs/api/commands/audit.ipynb #8ad59a
 def audit_class(
     run: str | Path | Run | None = None,
     *,
@@ -128,26 +156,32 @@ def audit_class(
     limit = (100 if classes else 1000) if limit is None else limit
     if not 1 <= limit <= 2000:
         raise InputError(f"An audit reads from 1 to 2,000 photos, not {limit:,}. Change --limit.")
-    out = Path(os.path.abspath(os.path.expanduser(out)))
+    out = _absolute(out)
     opened = None if run is None else load_run(run, device)
     backbone = opened.backbone if opened else as_backbone(model or "", pick_device(device))
     names = [classes] if isinstance(classes, str) else list(classes or [])
     backbone = _settled(backbone, opened, images, names)
     labels = opened.labels if opened else backbone.head.labels if backbone.head else open_images(images).classes
     if names:
-        own, rest = (_at_most(part, limit) for part in photos_and_rest(labels, listed_sources(images), names))
+        own, rest = photos_and_rest(labels, listed_sources(images), names)
+        available = join(own, rest)
+        own = _at_most(own, limit)
+        rest = _at_most(rest, limit)
         Target.named(labels, names)
         read = join(own, rest)
         examine = partial(audit_one_class, names=names, own=own, rest=rest)
     else:
-        read = labelled_photos(images, labels, limit, others=bool(backbone.head and backbone.head.multi_label))
+        available = labelled_photos(images, labels, None, others=bool(backbone.head and backbone.head.multi_label))
+        read = _at_most(available, limit)
         examine = partial(audit_model, photos=read, rows=auditable_classes(read, labels, limit))
     backbone = backbone.with_preprocess(backbone.preprocess.for_photos(read))
     with replacing(out, "audit") as draft:
-        brief(backbone, read)
+        brief(backbone, available)
         opened = opened or small_run(backbone, read, out / "run")
         audit = examine(opened)
+        audit = replace(audit, tested=replace(audit.tested, available=len(available)))
         if audit.tested.findings and (namer := find_namer(opened.device, backbone.preprocess.size)):
             audit = replace(audit, tested=with_cue_words(audit.tested, namer))
-        _write(audit, opened, draft, _repair_command(opened, images, out), bool(classes), photos)
-    return audit
+        command = _repair_command(opened, images if available.classes else None, out)
+        _write(audit, opened, draft, _page_command(command, out, photos) if command else None, bool(classes), photos)
+    return replace(audit, repair_command=_for_shell(command) if command else None)

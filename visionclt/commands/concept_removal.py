@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['RemovalOptions', 'repair_by_removal']
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #ff6951
-import warnings
+# %% ../../nbs/api/commands/concept_removal.ipynb #5cc27f
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +15,10 @@ import numpy as np
 from ..audit.concept_repair import fit_repair, over_photos, parts_table, repair_summary, some_of_each
 from ..audit.parts import split_by
 from ..audit.repaired import Repaired
-from ..audit.sampling import limit_hint
+from ..audit.sampling import labelled_photos, limit_hint
 from ..clt.concept import Concept, parse_concepts
 from .result_folder import replacing
-from ..data.images import Images, ImageSource, open_images, some
+from ..data.images import Images, ImageSource, some
 from ..data.labels import model_labels, short_name
 from ..data.loading import stratified
 from ..errors import InputError
@@ -28,7 +27,7 @@ from ..features.names import given_names
 from ..features.run import Run
 from ..files import write_table
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #dcebe6
+# %% ../../nbs/api/commands/concept_removal.ipynb #a9f088
 def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
     names = given_names(run)
     texts = [remove] if isinstance(remove, str) else remove
@@ -38,21 +37,15 @@ def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
     return parse_concepts((each for some in found for each in some), run.config.layers, run.config.settings.features)
 
 
-def _labelled(images: ImageSource, names: list[str], limit: int, refit: bool) -> tuple[Images, np.ndarray]:
-    photos = open_images(images)
-    labels = np.array(model_labels(photos, names, strict=False))
-    if strangers := {photos.classes[own] for own, label in zip(photos.labels, labels, strict=True) if label < 0 <= own}:
-        warnings.warn(f"The model has no class {some(sorted(strangers))}, so those photos are left out.", stacklevel=3)
-    # A copy of a photo must not land on both sides of the split.
-    known = sorted({photos.photos[place].digest: place for place in np.flatnonzero(labels >= 0).tolist()}.values())
-    if len(known) < 4 or (refit and len(set(labels[known])) < 2):
+def _labelled(images: ImageSource, names: list[str], refit: bool) -> Images:
+    photos = labelled_photos(images, names, None)
+    if len(photos) < 4 or (refit and len(set(model_labels(photos, names, strict=False))) < 2):
         variety = ", of two classes or more" if refit else ""
         raise InputError(
             f"A repair needs four labelled photos or more{variety}. "
             f"Give folders that are named after the model's classes: {some(list(map(short_name, names)))}."
         )
-    chosen = [known[place] for place in stratified(photos.subset(known), max(4, limit))]
-    return photos.subset(chosen), labels[chosen]
+    return photos
 
 
 def _cautions(names: list[str], labels: np.ndarray, parts: np.ndarray) -> list[str]:
@@ -80,7 +73,9 @@ def repair_by_removal(
     "Remove concepts from the model, and measure its accuracy on the photos with and without them."
     refit, extend, limit, seed = how
     concepts = _concepts(run, remove)
-    photos, labels = _labelled(images, run.labels, limit, refit)
+    available = _labelled(images, run.labels, refit)
+    photos = available.subset(stratified(available, max(4, limit)))
+    labels = np.array(model_labels(photos, run.labels, strict=False))
     names = list(map(short_name, run.labels))
     learns = refit or extend > 0
     assert run.head is not None
@@ -109,7 +104,8 @@ def repair_by_removal(
             notes.append("It replaces the repair that this folder held.")
         model.parts = parts_table(names, labels[held], parts[held], run.head.multi_label, **logits)
         shown = model.parts.nsmallest(20, "before").sort_index().round(2).to_string(index=False)
-        model.summary = f"{shown}\nRemoved {some(model.concepts)}. {repair_summary(model.parts)} {' '.join(notes)}"
+        verdict = repair_summary(model.parts, len(available) if len(photos) < len(available) else None)
+        model.summary = f"{verdict} {' '.join(notes)} Removed {some(model.concepts)}.\n{shown}"
         model.save(draft)
         write_table(model.parts, draft / "parts.csv")
     return model

@@ -5,40 +5,41 @@
 # %% auto #0
 __all__ = ['TrainingOptions', 'repair_cues']
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #4cac24
+# %% ../../nbs/api/commands/cue_removal.ipynb #c40231
 import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..audit.concept_repair import some_of_each
 from ..audit.concept_verdicts import FEWEST_PHOTOS
+from ..audit.cue_audit import CueAudit
 from ..audit.cue_file import KnownCue, choose_cues, read_cues
-from ..audit.cue_repair import Retrained, repair_by_training, require_donors, trainable_copy
-from ..audit.cues import Sample
-from ..audit.model_audit import audit_again
+from ..audit.cue_repair import Retrained, delete_retrained, repair_by_training, require_donors, trainable_copy
+from ..audit.model_audit import audit_again, other_photos_in_run
 from ..audit.pairs import PairMaker
 from ..audit.paste_test import CueLocations
 from ..audit.pixels import crop_logits
-from ..audit.proof import Proof, flip_test, proof_sentences
+from ..audit.proof import Proof, flip_test, proof_failures, proof_sentences
 from ..audit.retraining import Retraining
-from ..audit.sampling import MOST_CLASSES, labelled_photos, limit_hint, read_sample
+from ..audit.sampling import MOST_CLASSES, labelled_photos, read_sample, sample_for_repair
 from .result_folder import replacing
 from ..data.groups import read_groups
-from ..data.images import Images, ImageSource, open_images
+from ..data.images import Images, ImageSource, join, open_images
 from ..data.labels import model_labels
-from ..data.loading import stratified
-from ..errors import InputError
+from ..errors import InputError, RepairFailed
 from ..features.run import Run
 from ..files import write_table
+from ..hardware import require_disk
 from ..viz.proof_page import proof_page
 
-# %% ../../nbs/api/commands/cue_removal.ipynb #eedf9f
+# %% ../../nbs/api/commands/cue_removal.ipynb #4e84f1
 @dataclass(frozen=True)
 class TrainingOptions:
     "The options of `repair` that bear on a repair by training."
@@ -50,33 +51,77 @@ class TrainingOptions:
     limit: int
     seed: int
     photos: bool
+    force: bool
 
 
-def _split(run: Run, images: ImageSource, options: TrainingOptions) -> tuple[Images, Images]:
-    "The photos to train on, and those to score."
-    photos = labelled_photos(images, run.labels, options.limit)
-    labels = np.array(model_labels(photos, run.labels, strict=False))
-    if len(set(labels)) < 2 or len(photos) < FEWEST_PHOTOS:
+class _Split(NamedTuple):
+    train: Images
+    test: Images
+    available: int
+    "How many photos could be scored."
+
+
+def _training_photos(run: Run, given: Images, classes: tuple[int, ...]) -> Images:
+    "All the labelled photos. Those of a single class get others from the run, as they did in their audit."
+    photos = labelled_photos(given, run.labels, None)
+    if len(set(photos.labels)) == 1:
+        others = other_photos_in_run(run, photos, classes)
+        photos = labelled_photos(join(photos, others), run.labels, None)
+    if len(set(photos.labels)) < 2 or len(photos) < FEWEST_PHOTOS:
         raise InputError(
             f"A repair needs {FEWEST_PHOTOS} labelled photos or more, of two of the model's classes or more. "
-            f"Give --images folders that are named after them.{limit_hint(photos, options.limit)}"
+            "Give --images folders that are named after them."
         )
-    if options.test is None:
-        held = some_of_each(labels, lambda size: (size + 2) // 4, options.seed)
-        return photos.subset(np.setdiff1d(np.arange(len(photos)), held)), photos.subset(held)
-    test = labelled_photos(open_images(options.test, scoring=True), run.labels, options.limit)
-    taken = {photo.digest for photo in photos.photos}
-    fresh = test.subset(place for place, photo in enumerate(test.photos) if photo.digest not in taken)
+    return photos
+
+
+def _unseen_photos(run: Run, test: ImageSource, seen: Images) -> Images:
+    "The labelled photos of `test` that are not among those `seen`."
+    photos = labelled_photos(open_images(test, scoring=True), run.labels, None)
+    taken = {photo.digest for photo in seen.photos}
+    fresh = photos.subset(index for index, photo in enumerate(photos.photos) if photo.digest not in taken)
     if not len(fresh):
         raise InputError("--test has no photo of the model's classes that is not in --images too. Give other photos.")
-    if len(fresh) < len(test):
+    if len(fresh) < len(photos):
         warnings.warn(
-            f"{len(test) - len(fresh):,} test photos are in --images too, so they are not scored.", stacklevel=4
+            f"{len(photos) - len(fresh):,} test photos are in --images too, so they are not scored.", stacklevel=5
         )
-    return photos, fresh
+    return fresh
 
 
+def _split(run: Run, images: ImageSource, classes: tuple[int, ...], options: TrainingOptions) -> _Split:
+    "The photos to train on, and those to score. `classes` are the cues'."
+    given = open_images(images)
+    photos = _training_photos(run, given, classes)
+    train_limit = test_limit = options.limit
+    if options.test is None:
+        labels = np.array(model_labels(photos, run.labels, strict=False))
+        held = some_of_each(labels, lambda size: (size + 2) // 4, options.seed)
+        if len(photos) > options.limit:
+            test_limit = options.limit // 4
+            train_limit = options.limit - test_limit
+        test = photos.subset(held)
+        photos = photos.subset(np.setdiff1d(np.arange(len(photos)), held))
+    else:
+        test = _unseen_photos(run, options.test, join(given, photos))
+    if not len(test):
+        raise InputError("There are too few photos of each class to hold any out. Give more, or give --test.")
+    scored = np.sort(np.random.default_rng(options.seed).permutation(len(test))[:test_limit])
+    return _Split(sample_for_repair(photos, run.labels, classes, train_limit), test.subset(scored), len(test))
+
+# %% ../../nbs/api/commands/cue_removal.ipynb #bb0ab9
 _AUDITED_AGAIN = 300
+
+
+def _rows(cues: dict[str, KnownCue]) -> tuple[int, ...]:
+    return tuple(sorted({row for each in cues.values() for row in each.cue.classes}))
+
+
+def _second_audit(run: Run, model: Retrained, cues: dict[str, KnownCue], photos: Images) -> CueAudit:
+    sample = read_sample(run, sample_for_repair(photos, run.labels, _rows(cues), _AUDITED_AGAIN))
+    counts = Counter(sample.labels.tolist()).most_common(MOST_CLASSES)
+    others = {(row,) for row, count in counts if count >= FEWEST_PHOTOS // 2 and row not in _rows(cues)}
+    return audit_again(run, model.backbone, sample, sorted(others | {each.cue.classes for each in cues.values()}))
 
 
 def _prove(
@@ -84,16 +129,13 @@ def _prove(
     model: Retrained,
     cues: dict[str, KnownCue],
     trained: dict[str, CueLocations],
-    test: Sample,
+    split: _Split,
     groups: pd.DataFrame,
     unseen: bool,
 ) -> Proof:
+    test = read_sample(run, split.test)
     locations = {key: cue.locate(test) for key, cue in cues.items()}
     flips = {key: flip_test((run.backbone, model.backbone), locations[key], trained[key]) for key in cues}
-    photos = next(iter(trained.values())).sample.photos
-    sample = read_sample(run, photos.subset(stratified(photos, _AUDITED_AGAIN)))
-    counts = Counter(sample.labels.tolist()).most_common(MOST_CLASSES)
-    audited = sorted((row,) for row, count in counts if count >= FEWEST_PHOTOS // 2)
     assert run.head is not None
     return Proof(
         test=test,
@@ -104,36 +146,55 @@ def _prove(
         names={key: cue.name for key, cue in cues.items()},
         flips={key: each for key, each in flips.items() if each},
         groups=groups,
-        again=audit_again(run, model.backbone, sample, audited),
+        again=_second_audit(run, model, cues, split.train),
         unseen=unseen,
+        available=split.available,
     )
+
+# %% ../../nbs/api/commands/cue_removal.ipynb #464b5b
+_NO_MODEL = (
+    "No model was written. More --steps or another --seed may help. "
+    "If the loss is one that you accept, such as accuracy that came from the shortcut, add --force."
+)
 
 
 def repair_cues(
     run: Run, audit: str | Path, images: ImageSource, out: str | Path, options: TrainingOptions
 ) -> Retrained:
-    "Check all that could go wrong, train, and write the model with its proof."
+    "The retrained model, which is written with its proof. Raises `RepairFailed` if the proof fails."
     if run.head and run.head.multi_label:
         raise InputError(
             "A repair trains with one class a photo, which would spoil a multi-label model's other labels. "
             "Use --remove, or train it again yourself: the audit's photos.csv says which photos have each cue."
         )
     cues = choose_cues(read_cues(audit, run), options.cues)
-    if f"{Path(out).expanduser().resolve()}{os.sep}" in str(run.config.model):
+    out = Path(out).expanduser()
+    if f"{out.resolve()}{os.sep}" in str(run.config.model):
         raise InputError(f"{out} holds the model that is to be repaired, which would be lost. Choose another --out.")
-    train, test = _split(run, images, options)
-    groups = pd.DataFrame() if options.groups is None else read_groups(options.groups, test)
+    split = _split(run, images, _rows(cues), options)
+    groups = pd.DataFrame() if options.groups is None else read_groups(options.groups, split.test)
     adapter = trainable_copy(run)
+    require_disk(out, sum(weight.nbytes for weight in adapter.model.parameters()), "the repaired model")
     with replacing(out, "repair") as draft:
-        sample = read_sample(run, train)
+        sample = read_sample(run, split.train)
         locations = {key: cue.locate(sample) for key, cue in cues.items()}
         require_donors(locations)
         pairs = PairMaker(list(locations.values()), options.seed)
         model = repair_by_training(run, adapter, pairs.draw, sample.labels, draft, Retraining(options.steps))
-        proof = _prove(run, model, cues, locations, read_sample(run, test), groups, options.test is not None)
+        proof = _prove(run, model, cues, locations, split, groups, options.test is not None)
         model.proof = proof.table()
-        model.summary = " ".join(proof_sentences(proof, model.proof))
+        sentences = proof_sentences(proof, model.proof)
+        rejected = bool(proof_failures(proof)) and not options.force
+        if rejected:
+            sentences.insert(1, _NO_MODEL)
+            del model.backbone  # Windows cannot delete a file that is still mapped
+            delete_retrained(draft)
+        model.summary = " ".join(sentences)
+        if rejected and any(out.glob("repair.*")):
+            raise RepairFailed(f"{model.summary}\n{out} keeps its earlier repair.")
         write_table(model.proof.round(4), draft / "proof.csv")
         write_table(proof.again.table().round(4), draft / "cues.csv")
-        (draft / "index.html").write_text(proof_page(proof, model.proof, options.photos), encoding="utf-8")
+        (draft / "index.html").write_text(proof_page(proof, model.proof, sentences, options.photos), encoding="utf-8")
+    if rejected:
+        raise RepairFailed(f"{model.summary}\nOpen {out / 'index.html'}")
     return model

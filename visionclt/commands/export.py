@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['export_run', 'import_run', 'push_run']
 
-# %% ../../nbs/api/commands/export.ipynb #c2
+# %% ../../nbs/api/commands/export.ipynb #8f5996
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +15,7 @@ import yaml
 from torch import nn
 
 from ..backbones.load import as_backbone
+from ..backbones.spec import without_folders
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
 from ..clt.settings import Settings
@@ -32,7 +33,7 @@ from ..features.run import Run, load_run
 from ..files import claim, read_table, write_table
 from ..hardware import pick_device
 
-# %% ../../nbs/api/commands/export.ipynb #c4
+# %% ../../nbs/api/commands/export.ipynb #4b4dd9
 _GRAPH_LIST = "graph-metadata.json"
 _WRITERS: dict[tuple[type, str], tuple[str, Callable[[Any], str]]] = {
     (Circuit, "graphml"): (".graphml", to_graphml),
@@ -81,7 +82,8 @@ def export_run(
         require_global_weights(source)
         with replacing(folder, "export") as draft:
             write_weights(source.transcoder, draft)
-            about = {"model_name": source.config.model, "model_kind": "cross_layer_transcoder"}
+            name = source.config.model and without_folders(source.config.model)
+            about = {"model_name": name, "model_kind": "cross_layer_transcoder"}
             hooks = {"feature_input_hook": "mlp.hook_in", "feature_output_hook": "hook_mlp_out"}
             (draft / "config.yaml").write_text(yaml.safe_dump(about | hooks), encoding="utf-8")
         return folder

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['repair']
 
-# %% ../../nbs/api/commands/repair.ipynb #c2
+# %% ../../nbs/api/commands/repair.ipynb #d3738f
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..audit.concept_verdicts import FEWEST_PHOTOS
 from ..audit.cue_repair import Retrained
 from ..audit.repaired import Repaired
 from .concept_removal import RemovalOptions, repair_by_removal
@@ -17,7 +18,7 @@ from ..data.images import ImageSource
 from ..errors import InputError
 from ..features.run import Run, load_run
 
-# %% ../../nbs/api/commands/repair.ipynb #c4
+# %% ../../nbs/api/commands/repair.ipynb #8686e1
 def repair(
     run: str | Path | Run,
     *,
@@ -28,6 +29,7 @@ def repair(
     test: ImageSource | None = None,
     groups: str | Path | None = None,
     steps: int = 60,
+    force: bool = False,
     remove: str | Sequence[str] | None = None,
     refit: bool = False,
     extend: int = 0,
@@ -56,6 +58,8 @@ def repair(
         A CSV file with a column of files and columns of groups, by which the proof is broken down.
     steps
         Training steps, each on 8 pairs of photos.
+    force
+        Write model/ even if the proof fails: if a cue still flips answers, or accuracy falls below its interval.
     remove
         In place of --audit: concepts to mean-ablate, as in L7/123 or by a name that you gave them.
     refit
@@ -63,7 +67,7 @@ def repair(
     extend
         With --remove: also remove this many further concepts that tell those two kinds of photo apart. Try 100.
     limit
-        The most photos to read.
+        The most photos to read. Beyond that, a random sample is scored.
     seed
         Decides which photos are held out, and the order of training.
     photos
@@ -76,10 +80,13 @@ def repair(
     if audit is not None and remove is None:
         if refit or extend:
             raise InputError("--refit and --extend go with --remove. Leave them out with --audit.")
-        options = TrainingOptions([cues] if isinstance(cues, str) else cues, test, groups, steps, limit, seed, photos)
+        if limit < FEWEST_PHOTOS:
+            raise InputError(f"A repair needs {FEWEST_PHOTOS} photos, and --limit lets only {limit} be read. Raise it.")
+        cues = [cues] if isinstance(cues, str) else cues
+        options = TrainingOptions(cues, test, groups, steps, limit, seed, photos, force)
         return repair_cues(load_run(run, device), audit, images, out, options)
     if audit is not None or remove is None:
         raise InputError("Give either --audit and an audit's folder, or --remove and some concepts.")
-    if cues or test is not None or groups is not None:
-        raise InputError("--cue, --test and --groups go with --audit. Leave them out with --remove.")
+    if cues or force or test is not None or groups is not None:
+        raise InputError("--cue, --test, --groups and --force go with --audit. Leave them out with --remove.")
     return repair_by_removal(load_run(run, device), remove, images, out, RemovalOptions(refit, extend, limit, seed))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model', 'find_circuit']
 
-# %% ../../nbs/api/commands/smartcirc.ipynb #69a34e70
+# %% ../../nbs/api/commands/smartcirc.ipynb #270d81
 import math
 import warnings
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from torch import nn
 
 from ..backbones.load import as_backbone
+from ..backbones.spec import without_folders
 from ..circuits.graph import Circuit
 from .result_folder import replacing
 from ..data.images import ImageSource, open_images
@@ -93,13 +94,14 @@ def _study(
         return _on_images(model, task, classes, seed, device)
     return _on_prompts(model, task, seed, device)
 
-# %% ../../nbs/api/commands/smartcirc.ipynb #c6
+# %% ../../nbs/api/commands/smartcirc.ipynb #9dd9a2
 def _caption(study: Study, scores: dict[str, float]) -> str:
     before = scores["accuracy_original"]
     without = before * (1 + scores["accuracy_change_percent"] / 100)
     control = before * (1 + scores["accuracy_change_percent_control"] / 100)
     text = (
-        f"{study.network.name}, on {len(study.task.splits['test'])} held-out examples. Masking these {scores['size']} "
+        f"{without_folders(study.network.name)}, on {len(study.task.splits['test'])} held-out examples. "
+        f"Masking these {scores['size']} "
         f"nodes ({scores['heads']} heads) takes accuracy from {before:.2f} to {without:.2f}, "
         f"and masking a random set with as many heads takes it to {control:.2f}. "
         f"Alone, their faithfulness is {scores['faithfulness_alone']:.2f}."
@@ -114,7 +116,7 @@ def _settings(**given: object) -> SearchSettings:
         first = error.errors()[0]
         raise InputError(f"Bad --{first['loc'][0]} {first['input']!r}. {first['msg']}.") from None
 
-# %% ../../nbs/api/commands/smartcirc.ipynb #c7
+# %% ../../nbs/api/commands/smartcirc.ipynb #da72d7
 def find_circuit(
     *,
     model: str | Path | nn.Module | Run,
@@ -173,12 +175,13 @@ def find_circuit(
         scores = circuit_scores(study, torch.tensor([number[address] for address in kept], dtype=torch.long), seed=seed)
         if reference := reference_heads(study.network.name, study.task.name):
             scores["reference_heads"] = recovered(kept, reference)
-        details: dict = {"model": study.network.name, "task": study.task.name, "method": method, "edges": "effect"}
+        name = without_folders(study.network.name)
+        details: dict = {"model": name, "task": study.task.name, "method": method, "edges": "effect"}
         details |= {"settings": settings.model_dump(), "scores": {k: v for k, v in scores.items() if math.isfinite(v)}}
         title = f"{method}: {study.task.name}"
         run = getattr(study.network, "run", None)
         circuit = replace(circuit, title=title, caption=_caption(study, scores), details=details, run=run)
         circuit = publish(with_patching(circuit, study), draft, photos, max_nodes=60)
-        rows = [(study.network.name, study.task.name, method, *score) for score in scores.items()]
+        rows = [(name, study.task.name, method, *score) for score in scores.items()]
         write_table(pd.DataFrame(rows, columns=["model", "task", "condition", "metric", "value"]), draft / "scores.csv")
     return circuit

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stage_run', 'upload_run']
 
-# %% ../../nbs/api/exports/hub.ipynb #c2
+# %% ../../nbs/api/exports/hub.ipynb #93f45f
 import json
 import re
 import shutil
@@ -13,13 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..backbones.spec import without_folders
 from ..clt.trainer import METRICS
 from ..errors import InputError
 from ..features.config import CONFIG, HEAD, IMAGES, INDEX, MEANINGS, WEIGHTS
 from ..features.names import given_names
 from ..features.run import Run
 
-# %% ../../nbs/api/exports/hub.ipynb #c4
+# %% ../../nbs/api/exports/hub.ipynb #3fb3c9
 def _card(run: Run, model: str | None, repository: str) -> str:
     config = run.config
     settings = config.settings
@@ -39,13 +40,13 @@ def _card(run: Run, model: str | None, repository: str) -> str:
 
 def stage_run(run: Run, folder: Path, repository: str) -> None:
     "Fill `folder` with the shareable copy of a run."
-    local = re.search(r"(^|[:=])([/~]|[A-Za-z]:\\)", run.config.model or "")
-    model = None if local else run.config.model
+    name = run.config.model or ""
+    model = name if name and without_folders(name) == name else None
     given_names(run)  # refuses another run's
     run.copy_index(folder, lambda codes: replace(codes, names=[str(number) for number in range(len(codes))]))
-    for name in (WEIGHTS, HEAD, METRICS, MEANINGS, "names.json"):
-        if (run.path / name).exists():
-            shutil.copyfile(run.path / name, folder / name)
+    for file in (WEIGHTS, HEAD, METRICS, MEANINGS, "names.json"):
+        if (run.path / file).exists():
+            shutil.copyfile(run.path / file, folder / file)
     run.config.model_copy(update={"model": model}).save(folder)
     manifest = json.loads((run.path / IMAGES).read_bytes())
     count = len(manifest["names"])

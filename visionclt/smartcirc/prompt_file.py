@@ -23,7 +23,7 @@ MAX_TOKENS = 512
 MAX_PROMPTS = 2000
 MIN_PROMPTS = 4
 
-# %% ../../nbs/api/smartcirc/prompt_file.ipynb #d785a6
+# %% ../../nbs/api/smartcirc/prompt_file.ipynb #c15ed5
 class PromptRow(NamedTuple):
     "One line of a prompt file."
 
@@ -61,9 +61,11 @@ def read_prompts(path: str | Path) -> list[PromptRow]:
     rows: dict[str, PromptRow] = {}
     for number, record in _records(path).items():
         given = {name: record.get(name, "") for name in ("prompt", "answer", "corrupted")}
-        cells = {name: text.replace("\r\n", "\n").replace("\xa0", " ").strip() for name, text in given.items()}
+        cells = {
+            name: text.replace("\r\n", "\n").replace("\xa0", " ").lstrip().rstrip(" \t") for name, text in given.items()
+        }
         prompt = cells["prompt"]
-        answer = cells["answer"]
+        answer = cells["answer"].strip()
         row = PromptRow(f"Line {number} of {path}", prompt, tidy(answer), cells["corrupted"])
         if not prompt or not answer:
             raise InputError(f"{row.where} has no {'answer' if prompt else 'prompt'}. Fill it in, or remove the line.")
@@ -73,9 +75,9 @@ def read_prompts(path: str | Path) -> list[PromptRow]:
         raise InputError(f"{path} has {len(rows)} distinct prompts. Give at least {MIN_PROMPTS}, and better 100.")
     return list(rows.values())
 
-# %% ../../nbs/api/smartcirc/prompt_file.ipynb #71e796
+# %% ../../nbs/api/smartcirc/prompt_file.ipynb #51dad3
 def _separator(prompt: str, answer: str) -> str:
-    opens = prompt[-1] in "([{“‘/-$_" or (prompt[-1] in "\"'" and prompt[-2:-1] in " ([{=")
+    opens = prompt[-1] in "\n([{“‘/-$_" or (prompt[-1] in "\"'" and prompt[-2:-1] in " ([{=")
     return "" if opens or answer[0] in ".,;:!?)]}%" or "\u3000" <= prompt[-1] <= "\u9fff" else " "
 
 

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['before_and_after', 'cue_circuit', 'cue_table', 'audit_page']
 
-# %% ../../nbs/api/viz/cue_page.ipynb #d3c823
+# %% ../../nbs/api/viz/cue_page.ipynb #270356
+import json
 import math
+import shlex
 
 import numpy as np
 from markupsafe import Markup
@@ -21,7 +23,7 @@ from ..circuits.weights import GlobalCircuit
 from .circuit import draw_circuit
 from .markup import answer, html_table, photo_figure, plot_figure, report_page, tag
 
-# %% ../../nbs/api/viz/cue_page.ipynb #ae4c01
+# %% ../../nbs/api/viz/cue_page.ipynb #d0bd97
 def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
     "Two of the test's photos, untouched and with the cue."
     pasted = finding.pasted
@@ -46,7 +48,7 @@ def _its_photos(audit: CueAudit, finding: Finding) -> Markup:
         photo_figure(audit.sample.crops[place], audit.sample.photos.names[place], mask)
         for place, mask in zip(indices, masks, strict=True)
     ]
-    return tag("h3", "Photos that have it, drawn at random. photos.csv lists them all") + tag(
+    return tag("h3", "Photos that have it, drawn at random. photos.csv lists those that were read") + tag(
         "div", *shown, kind="photos"
     )
 
@@ -101,7 +103,7 @@ def _circuit(audit: ModelAudit, finding: Finding, photos: bool) -> Markup:
     figure = plot_figure(draw_circuit(circuit), "The cue's concepts, joined to the logit")
     return tag("details", tag("summary", "The circuit from its concepts to the logit"), figure)
 
-# %% ../../nbs/api/viz/cue_page.ipynb #9e1f06
+# %% ../../nbs/api/viz/cue_page.ipynb #3ab093
 def _badge(finding: Finding) -> Markup:
     return tag("span", finding.verdict, kind=f"verdict {finding.verdict}")
 
@@ -140,8 +142,8 @@ def _section(audit: ModelAudit, key: str, photos: bool) -> Markup:
     )
 
 
-def audit_page(audit: ModelAudit, command: str | None, concepts: Markup | None, photos: bool) -> str:
-    "The page. `command` repairs this audit once it is given its cues, and `concepts` is shown at the end."
+def audit_page(audit: ModelAudit, command: list[str] | None, concepts: Markup | None, photos: bool) -> str:
+    "The page's HTML. `command` repairs this audit from the page's folder, and `concepts` is shown at the end."
     tested = audit.tested
     lead = tested.findings[tested.shortcuts[0]] if tested.shortcuts else None
     how = tag("p", "Pass this folder to visionclt.repair as `audit`, and the cues' names as `cues`.")
@@ -150,7 +152,10 @@ def audit_page(audit: ModelAudit, command: str | None, concepts: Markup | None, 
             "p", "visionclt does not retrain a multi-label model. photos.csv lists the photos that have each cue."
         )
     elif command:
-        how = tag("code", command, id="command", data_start=command) + tag("button", "Copy", id="copy")
+        how = tag("code", shlex.join(command), id="command", data_words=json.dumps(command))
+        how += tag("button", "Copy", id="copy")
+        if missing := [word for word in ("RUN", "PHOTOS") if word in command]:
+            how += " " + tag("small", f"Fill in {' and '.join(missing)}.")
         how += " " + tag("small", "Add --test and a folder of photos that the model has not seen, for a fair proof.")
     advice = "Tick the cues that the model should ignore. A control is the same edit without the cue."
     choice = tag(

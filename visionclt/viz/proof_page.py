@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['proof_page']
 
-# %% ../../nbs/api/viz/proof_page.ipynb #bcf7b9
+# %% ../../nbs/api/viz/proof_page.ipynb #bb2081
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from torch import Tensor
 
 from ..audit.paste_test import predicts
-from ..audit.proof import Proof, proof_sentences
+from ..audit.proof import Proof
 from ..data.labels import short_name
 from .cue_page import before_and_after, cue_table
 from .markup import answer, html_table, photo_figure, report_page, tag
 
-# %% ../../nbs/api/viz/proof_page.ipynb #c458c1
+# %% ../../nbs/api/viz/proof_page.ipynb #62addc
 def _figure(row: dict, when: str) -> Markup:
     form = "{:.2f}" if row["measure"] == "AUC" else "{:.0%}"
     value, low, high = (form.format(row[when + end]) for end in ("", "_low", "_high"))
@@ -66,9 +66,9 @@ def _second_audit(proof: Proof, photos: bool) -> Markup:
     )
 
 
-def proof_page(proof: Proof, table: pd.DataFrame, photos: bool) -> str:
-    "The page of a proof and its table."
-    headline, *rest = proof_sentences(proof, table)
+def proof_page(proof: Proof, table: pd.DataFrame, sentences: list[str], photos: bool) -> str:
+    "The HTML of a proof and its table, under the `sentences`, of which the first is the heading."
+    headline, *rest = sentences
     cues = "A flip is an answer that turns to the cue's class when the cue is added."
     cues += " The cues are cut out by the audit's own masks."
     if borrowed := [key for key, test in proof.flips.items() if not test.own_donors]:

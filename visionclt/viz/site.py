@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['write_site']
 
-# %% ../../nbs/api/viz/site.ipynb #789027
+# %% ../../nbs/api/viz/site.ipynb #c09d18
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from ..backbones.spec import without_folders
 from ..circuits.class_sketch import ClassSketches
 from ..circuits.graph import Circuit
 from ..circuits.neighbours import Neighbours
@@ -82,7 +83,7 @@ def _write_classes(links: Neighbours, folder: Path) -> bool:
         _write(folder, f"class-{label}", {"nodes": _class_nodes(sketches, label, circuit), "edges": edges})
     return bool(present)
 
-# %% ../../nbs/api/viz/site.ipynb #c8
+# %% ../../nbs/api/viz/site.ipynb #52529a
 def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
     names = concept_names(run)
     namers = sorted({name.by for name in names.values()})
@@ -111,7 +112,7 @@ def write_site(run: Run, folder: Path, photos: bool = True) -> None:
     promoted = catalogue.promoted(run, 5) if head else None
     peaks = [_write_layer(index, layer, promoted, links, folder) for layer in progress(range(len(codes.layers)))]
     data = _concept_list(run, peaks)
-    data |= {"title": Path(run.config.model or "A live module").name, "grid": codes.grid}
+    data |= {"title": without_folders(run.config.model or "A live module"), "grid": codes.grid}
     data |= {"shard": _SHARD, "photos": photos, "files": codes.names if photos else []}
     data |= {"labels": [*map(short_name, head.labels if head else [])], "classes": [*map(short_name, codes.classes)]}
     data |= {"imageClasses": codes.labels.tolist(), "circuits": links is not None and _write_classes(links, folder)}
