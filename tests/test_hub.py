@@ -11,9 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import close_session, constants, hf_api
 
-from visionclt import explain, load_run, name_concept, push_run
+from visionclt import explain, load_run, name_concept, push_run, train
+from visionclt.testing.models import tiny_model
 
 COMMIT = "c0ffee" + "0" * 34
+NEWER = "decade" + "0" * 34
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -22,12 +24,16 @@ class Hub(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def reply(self, content, status=200):
+    def reply(self, content, status=200, commit=COMMIT, error=None):
         body = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), "X-Repo-Commit": COMMIT, "ETag": digest(body)}.items():
+        for name, value in {"Content-Length": len(body), "X-Repo-Commit": commit, "ETag": digest(body)}.items():
             self.send_header(name, str(value))
+        if error:
+            self.send_header("X-Error-Code", error)
         self.end_headers()
+        if self.server.cuts_short and self.path.endswith(self.server.cuts_short):
+            body = b""
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def do_POST(self):
@@ -63,7 +69,11 @@ class Hub(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         hub = self.server
         if "/resolve/" in path:
-            return self.reply(hub.files[path.rpartition("/")[2]])
+            revision, name = path.split("/")[-2:]
+            files = hub.newer if revision == "main" and hub.newer else hub.files
+            if hub.gated or name not in files:
+                return self.reply({}, *((401, COMMIT, "GatedRepo") if hub.gated else (404, COMMIT, "EntryNotFound")))
+            return self.reply(files[name], commit=NEWER if files is hub.newer else COMMIT)
         if "/tree/" in path:
             return self.reply([dict(type="file", path=k, size=len(v), oid=digest(v)) for k, v in hub.files.items()])
         siblings = [{"rfilename": name} for name in hub.files]
@@ -84,7 +94,9 @@ def is_private(body):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        vars(server).update(files={}, private=None, locked=False, hangs_up_on=None)
+        vars(server).update(
+            files={}, private=None, locked=False, hangs_up_on=None, gated=False, cuts_short=None, newer={}
+        )
         address = f"http://127.0.0.1:{server.server_port}"
         # The library reads its environment once, on import.
         settings = {"ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path / "hf")}
@@ -104,11 +116,11 @@ def hub(monkeypatch, tmp_path):
 
 def test_a_run_goes_up_privately_without_photos_and_comes_back(hub, tiny):
     push_run(tiny / "clt", "me/run")
-    run = load_run("me/run", model=tiny / "model")
+    run = load_run("hf:me/run", model=tiny / "model")
     assert run.id == load_run(tiny / "clt").id
     with pytest.warns(match="top images are left out"):
         assert explain(run, tiny / "images/red/000.png", out="out").title == "Instance circuit for red"
-    assert hub.private and b'load_run("me/run"' in hub.files["README.md"]
+    assert hub.private and b'load_run("hf:me/run"' in hub.files["README.md"]
     assert not any(mark in content for content in hub.files.values() for mark in (b".png", os.fsencode(tiny)))
 
 
@@ -146,3 +158,27 @@ def test_a_network_failure_is_one_line(hub, tiny, refused, step):
     hub.hangs_up_on = step
     assert "Check the network" in refused("push", tiny / "clt", "me/run")
     assert not hub.files
+
+
+def test_a_mistyped_folder_is_not_fetched(hub, tiny, refused):
+    push_run(tiny / "clt", "me/run")
+    assert "There is no run at me/run" in refused("evaluate", "me/run", "--images", tiny / "images")
+
+
+def files_of(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_a_run_opens_with_its_own_revision_after_the_model_has_changed(hub, tiny, tmp_path):
+    hub.files = files_of(tiny / "model")
+    run = train(model="me/run", images=tiny / "images", out="run", features=16, l0=2, tokens=500)
+    hub.newer = files_of(tiny_model(tmp_path / "newer", seed=1))
+    shutil.rmtree(tmp_path / "hf")
+    assert load_run("run").backbone.fingerprint == run.backbone.fingerprint
+
+
+@pytest.mark.parametrize("fault, said", [({"gated": True}, "is gated"), ({"cuts_short": ".safetensors"}, "broke off")])
+def test_a_model_that_cannot_be_fetched_is_one_line(hub, tiny, refused, monkeypatch, fault, said):
+    vars(hub).update(fault, files=files_of(tiny / "model"))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    assert said in refused("train", "--model", "me/run", "--images", tiny / "images", "--out", "run")

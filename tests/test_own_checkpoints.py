@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import zipfile
 from argparse import Namespace
 from functools import partial
@@ -26,6 +27,9 @@ from visionclt.circuits.instance import incoming
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
+from visionclt.data.images import open_images
+from visionclt.features.briefing import briefing
+from visionclt.features.migration import upgrade_name
 from visionclt.replacement.model import ReplacementModel
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
@@ -64,11 +68,12 @@ def with_head(**parts):
 
 
 HEADS = {
-    "fc.1": lambda: dict(fc=nn.Sequential(nn.BatchNorm1d(32), nn.Linear(32, 3))),
-    "fc": lambda: dict(fc=nn.Sequential(nn.Dropout(), nn.LayerNorm(32), nn.Linear(32, 3))),
+    "fc": lambda: dict(fc=nn.Sequential(nn.BatchNorm1d(32), nn.Linear(32, 3))),
+    "dropout+fc.1+fc.2": lambda: dict(fc=nn.Sequential(nn.Dropout(), nn.LayerNorm(32), nn.Linear(32, 3))),
     "fc.0+fc.1+gelu+fc.4": lambda: dict(
         fc=nn.Sequential(nn.Linear(32, 16), nn.BatchNorm1d(16), nn.GELU(), nn.Dropout(), nn.Linear(16, 3))
     ),
+    "relu+fc.1": lambda: dict(fc=nn.Sequential(nn.ReLU(), nn.Linear(32, 3))),
     "fc1+relu+fc2": lambda: dict(fc1=nn.Linear(32, 32), act=nn.ReLU(), fc2=nn.Linear(32, 3)),
 }
 
@@ -79,23 +84,105 @@ def test_a_head_runs_whole_and_survives_being_saved(saved, tmp_path, head):
     model = with_head(**HEADS[head]())
     backbone = load(f"{saved({'model': model.state_dict()})},head={head}")
     close(backbone(PIXELS), model(PIXELS))
-    save_model(load_adapter(backbone.name), tmp_path / "again")
+    save_model(load_adapter(backbone.name), tmp_path / "again", backbone.preprocess)
     close(load(saved_model(tmp_path / "again", backbone.name))(PIXELS), model(PIXELS))
 
 
 @pytest.mark.parametrize(
     "head, given, advice",
-    [("fc.0+fc.1+gelu+fc.4", "fc.4", r"head=fc.0\+fc.1\+relu\+fc.4"), ("fc1+relu+fc2", "fc2", r"head=fc1\+fc2")],
+    [
+        ("fc.0+fc.1+gelu+fc.4", ",head=fc.4", "head=fc.0+fc.1+?+?+fc.4"),
+        ("fc", ",head=fc.1", "head=fc.0+fc.1."),
+        ("relu+fc.1", ",head=fc", "head=?+fc.1"),
+        ("fc1+relu+fc2", ",head=fc2", "head=fc1+?+fc2"),
+        ("fc1+relu+fc2", "", "head=fc1+?+fc2"),
+    ],
 )
 def test_half_a_head_is_refused(saved, head, given, advice):
-    with pytest.raises(InputError, match=advice):
-        load(f"{saved(with_head(**HEADS[head]()).state_dict())},head={given}")
+    with pytest.raises(InputError, match=re.escape(advice)):
+        load(saved(with_head(**HEADS[head]()).state_dict()) + given)
 
 
-def test_a_classifier_beside_the_models_own_is_named(saved):
-    weights = {f"backbone.{name}": tensor for name, tensor in vit(num_classes=10).state_dict().items()}
-    with pytest.warns(UserWarning, match="also holds fc"):
-        load(saved(weights | {"fc.weight": torch.ones(2, 10)}))
+@pytest.mark.parametrize("reads", [10, 32], ids=["the model's logits", "its embedding"])
+@torch.no_grad()
+def test_a_classifier_beside_the_models_own_is_named_and_then_used(saved, reads):
+    model, fc = vit(num_classes=10), nn.Linear(reads, 2)
+    state = {"model": {"net": model.state_dict()}, "fc": fc.state_dict(), "optimizer": {"exp_avg": torch.ones(5)}}
+    name = saved(state)
+    with pytest.raises(InputError, match="would not use: fc.weight, fc.bias.* head=fc"):
+        load(name)
+    close(load(name, strict=False)(PIXELS), model(PIXELS))
+    close(load(name, head="fc")(PIXELS), fc(model.forward_head(model.forward_features(PIXELS), pre_logits=reads == 32)))
+
+
+@pytest.mark.parametrize("part", ["state_dict", "state_dict_ema", "state_dict.teacher"])
+def test_the_other_models_in_a_file_are_not_unused_weights(saved, part):
+    models = {
+        name: randomise(vit(num_classes=3), seed)
+        for seed, name in enumerate(["state_dict", "state_dict_ema", "state_dict.teacher"])
+    }
+    close(
+        load(saved({name: model.state_dict() for name, model in models.items()}), part=part)(PIXELS),
+        models[part](PIXELS),
+    )
+
+
+def test_a_bare_checkpoints_fc_norm_shows_that_it_pools_by_the_mean(saved):
+    model = vit(num_classes=3, global_pool="avg")
+    close(load(saved(model.state_dict()))(PIXELS), model(PIXELS))
+
+
+@torch.no_grad()
+def test_openais_tower_in_timm_needs_its_activation_named_and_has_no_classes(saved):
+    model = vit("vit_base_patch32_clip_quickgelu_224.openai", num_classes=512)
+    name = saved(model.state_dict(), "vit_base_patch32_clip_224.openai")
+    with pytest.raises(InputError, match="args.act_layer=quick_gelu"):
+        load(name)
+    backbone = load(f"{name},args.act_layer=quick_gelu")
+    assert backbone.head is None
+    close(backbone.pool(backbone.run(backbone.embed(PIXELS))), model(PIXELS))
+    assert len(load(upgrade_name(name)).head.labels) == 512
+
+
+class Custom(hf.ViTPreTrainedModel):
+    def __init__(self, config):
+        super().__init__(config)
+        self.vit = hf.ViTModel(config, add_pooling_layer=False)
+        self.classifier = nn.Linear(config.hidden_size, 3)
+        self.post_init()
+
+    def forward(self, pixel_values):
+        return self.classifier(self.vit(pixel_values).last_hidden_state[:, 0])
+
+
+@torch.no_grad()
+def test_a_transformers_subclass_keeps_its_classifier(tmp_path):
+    model = randomise(Custom(hf.AutoConfig.from_pretrained(tiny_model(tmp_path))))
+    model.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="would not use: classifier.* head=classifier"):
+        load(tmp_path)
+    close(load(tmp_path, head="classifier")(PIXELS), model(PIXELS))
+    close(load(model, mean=0.5, std=0.5)(PIXELS), model(PIXELS))
+    assert load(upgrade_name(str(tmp_path))).head is None
+
+
+@torch.no_grad()
+def test_a_swapped_classifier_has_the_rows_of_its_weights_and_a_regression_is_refused(tmp_path):
+    model = hf.AutoModelForImageClassification.from_pretrained(tiny_model(tmp_path))
+    model.classifier = nn.Linear(32, 3)
+    model.save_pretrained(tmp_path)
+    close(load(tmp_path)(PIXELS), model(PIXELS).logits)
+    assert load(tmp_path).head.labels == ["LABEL_0", "LABEL_1", "LABEL_2"]
+    model.config.problem_type = "regression"
+    with pytest.raises(InputError, match="regression"):
+        load(model)
+
+
+def test_one_output_is_a_logit_only_if_its_classes_are_named(saved, tmp_path):
+    name, photos = saved(vit(num_classes=1).state_dict()), open_images(tiny_images(tmp_path / "photos", 2, ["faces"]))
+    with pytest.raises(InputError, match="may be a regression"):
+        briefing(load(name), photos)
+    assert "2 classes: no, yes" in briefing(load(name, labels=["no", "yes"]), photos)
 
 
 def test_edges_stay_exact_through_a_live_models_hidden_layers():
@@ -128,7 +215,7 @@ def test_timms_arguments_give_timms_logits(saved, tmp_path):
     close(on_photo(backbone), model(transform(PHOTO)[None]))
     assert backbone.preprocess.mean[0] == pytest.approx(0.485) and load(name, mean=0.1).preprocess.mean[0] == 0.1
 
-    save_model(load_adapter(backbone.name), tmp_path / "bare")
+    save_model(load_adapter(backbone.name), tmp_path / "bare", backbone.preprocess)
     again = load(saved_model(tmp_path / "bare", backbone.name), preprocess=backbone.preprocess)
     close(on_photo(again), on_photo(backbone))
 

@@ -1,13 +1,10 @@
 """The names of a head's rows, multi-label heads, and what a command says before the long work."""
 
-import io
 import json
 import os
 import subprocess
 import sys
-import warnings
 from argparse import Namespace
-from contextlib import redirect_stderr
 
 import pytest
 import timm
@@ -18,7 +15,6 @@ from PIL import Image
 from visionclt import audit_class, class_circuit, evaluate, explain, load_backbone, load_run, train
 from visionclt.audit.paste_test import predicts
 from visionclt.data.labels import unnamed_labels
-from visionclt.features import briefing
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
@@ -151,25 +147,21 @@ def test_train_and_audit_say_what_they_understood(cli, tiny, tmp_path):
     assert audit.stderr.splitlines()[1:4:2] == said.splitlines()[1:4:2]
 
 
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
+@pytest.mark.parametrize(
+    "option, advice",
+    [("labels=green,blue,yellow,red", "add labels=red,green,blue,yellow "), ("mean=90", "near chance")],
+)
+def test_a_model_that_gets_its_photos_wrong_is_refused_unless_told(cli, refused, tiny, tmp_path, option, advice):
+    line = ["train", "--images", tiny / "images", "--out", tmp_path / "run", *FLAGS, "--model"]
+    said = refused(*line, f"{tiny / 'model'},{option}")
+    assert advice in said and "check=false" in said
+    assert cli(*line, f"{tiny / 'model'},{option},check=false").status == 0
 
 
-def test_near_chance_a_script_goes_on_and_a_person_can_stop(cli, tiny, tmp_path, monkeypatch):
-    def interrupt(seconds):
-        raise KeyboardInterrupt
-
-    warnings.simplefilter("always")
-    monkeypatch.setattr(briefing, "time", Namespace(sleep=interrupt))
-    wrong = f"{tiny / 'model'},labels=green,blue,yellow,red"
-    status, _, said = cli("train", "--model", wrong, "--images", tiny / "images", "--out", tmp_path / "a", *FLAGS)
-    assert status == 0 and "accuracy, 0%, is near chance" in said and "add labels=red,green,blue,yellow " in said
-
-    with redirect_stderr(Terminal()):
-        with pytest.raises(KeyboardInterrupt):
-            train(model=f"{tiny / 'model'},mean=90", images=tiny / "images", out=tmp_path / "b", **SMALL)
-        assert train(model=tiny / "model", images=tiny / "images", out=tmp_path / "b", **SMALL).id
+def test_rows_whose_order_the_answers_do_not_show_are_refused(tmp_path, refused):
+    model = colour_model(photos := tmp_path / "photos", ORDERS["names as text"], each=1)
+    name = f"{named(model, tmp_path / 'best.pt')},labels={photos}"
+    assert "which row is which class" in refused("train", "--model", name, "--images", photos, "--out", tmp_path / "a")
 
 
 def test_too_few_photos_are_blamed_on_the_limit_only_if_it_is_the_cause(tiny, tmp_path, refused):

@@ -132,7 +132,7 @@ def test_the_advised_train_command_finds_moved_photos_beside_a_new_one(headless,
     photos = tiny_images(tmp_path / "old", 3, ["elm", "oak"])
     run = train(model=backbone, images=photos, out=tmp_path / "run", **SMALL)
     shutil.copy(headless[0] / "pets" / "fox" / "000.png", photos / "oak" / "added.png")
-    with pytest.raises(InputError, match="other images"):
+    with pytest.raises(InputError, match=r"other images \(new: oak/added.png\)"):
         train(model=backbone, images=photos, out=run.path, **SMALL)
     moved = photos.rename(tmp_path / "new")
     with pytest.raises(InputError, match="repeat the train command"):

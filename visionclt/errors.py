@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-# %% ../nbs/api/errors.ipynb #7ed963
+# %% ../nbs/api/errors.ipynb #c4a6b4
 class InputError(ValueError):
     "Input that visionclt cannot use. The message names the cause and the fix."
 
@@ -34,4 +34,4 @@ def no_path(path: Path) -> InputError:
 
 def no_run(path: Path) -> InputError:
     "The error for a folder that holds no run."
-    return InputError(f"There is no run at {path}. Give the --out folder of `visionclt train`.")
+    return InputError(f"There is no run at {path}. Give the --out folder of `visionclt train`, or hf:USER/NAME.")

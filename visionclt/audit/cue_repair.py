@@ -72,7 +72,7 @@ def require_donors(cues: Mapping[str, CueLocations]) -> None:
         if len(locations.donors) < 2:
             raise InputError(f"Under two of the photos show the cue {key}. Give --images the photos that were audited.")
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #2cb43f
+# %% ../../nbs/api/audit/cue_repair.ipynb #13298c
 RECORD = "repair.json"
 
 
@@ -82,7 +82,7 @@ def repair_by_training(
     "Train `adapter` on pairs of photos with these `labels`, write it in `folder`, and open what was written."
     head = retrain(adapter, run.backbone, draw, np.unique(labels).tolist(), settings)
     try:
-        save_model(adapter, folder / "model")
+        save_model(adapter, folder / "model", run.config.preprocess, run.labels if head is None else None)
         if head is not None:
             head.save(folder / "head.safetensors")
     except (OSError, SafetensorError) as error:

@@ -61,7 +61,7 @@ def absent_loss(
 
     return (pooled(logits) - pooled(original)).square().mean()
 
-# %% ../../nbs/api/audit/retraining.ipynb #0228ed
+# %% ../../nbs/api/audit/retraining.ipynb #417fce
 def _learning(parts: Sequence[nn.Module | None]) -> list[Tensor]:
     return [weight.requires_grad_() for part in parts if part is not None for weight in part.parameters()]
 
@@ -91,14 +91,15 @@ def retrain(
 ) -> Head | None:
     """Train the adapter's model in place on pairs of the `present` classes. `original` is the same model, untouched.
 
-    If `original`'s head is not the model's classifier, a copy of it trains too, and is returned."""
+    If `original`'s head is not the model's classifier, a copy of it is returned, trained too if it is a probe."""
     device = original.device
     head = None if has_own_head(adapter, original) else deepcopy(original.head)
     adapter.model.to(device).requires_grad_(False)
     blocks = list(adapter.blocks)
     upper = blocks[min(local_layers(len(blocks)), len(blocks) - 1) :]
     body = _learning([*upper, adapter.final_norm, adapter.pooled_norm, adapter.projection])
-    top = _learning([adapter.classifier, head])
+    prompted = head is not None and head.unit_length  # the saved model must give these logits with the same prompts
+    top = _learning([adapter.classifier, None if prompted else head])
     optimiser = torch.optim.AdamW([{"params": body}, {"params": top}], betas=(0.9, 0.95), weight_decay=0, fused=True)
     rates = [factor * settings.rate / max(64, original.width) for factor in (1, 5)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(

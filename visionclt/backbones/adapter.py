@@ -28,7 +28,7 @@ from .spec import Spec
 from ..data.labels import is_unnamed, unnamed_labels
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/backbones/adapter.ipynb #c3
+# %% ../../nbs/api/backbones/adapter.ipynb #bfa0b1
 Pooling = Literal["cls", "mean", "mean_all", "cls+mean", "cls+distillation"]
 
 
@@ -67,6 +67,8 @@ class Adapter:
     revision: str | None = None
     spec: Spec | None = None
     "The model's name, with the options that its checkpoint adds."
+    config: dict[str, Any] | None = None
+    "What timm or open_clip needs to build the model from a folder, if it can."
     guessed: bool = False
     "True if `labels` may not be in the order of the rows."
     sorts_naturally: bool = False
@@ -121,7 +123,7 @@ def _agree(ours: Tensor, theirs: Tensor) -> bool:
         return False
     return bool(((ours - theirs).norm(dim=-1) <= 1e-3 * theirs.norm(dim=-1) + 1e-5).all())
 
-# %% ../../nbs/api/backbones/adapter.ipynb #a38b36
+# %% ../../nbs/api/backbones/adapter.ipynb #7697f3
 def _pool(adapter: Adapter, prefix: int, tokens: int) -> Pool:
     reduce: nn.Module
     if isinstance(adapter.pooling, AttentionPool):
@@ -186,7 +188,7 @@ def assemble(adapter: Adapter) -> Backbone:
     backbone = Backbone(stem, blocks, pool, _head(adapter), adapter.preprocess, has_cls, Origin())
     try:
         behaviour = _check(backbone, adapter)
-    except RuntimeError as error:
+    except (RuntimeError, TypeError, AttributeError) as error:
         raise Unsupported(f"its parts do not fit together ({str(error).splitlines()[0]})") from error
     head = None if backbone.head is None else _labelled(backbone.head, adapter)
     weights = hash_weights(adapter.model)
@@ -197,6 +199,7 @@ def assemble(adapter: Adapter) -> Backbone:
         behaviour=behaviour,
         classifier=head is not None,
         guessed=guessed,
+        one_output=backbone.head is not None and len(backbone.head.weight) == 1 and not adapter.multi_label,
         text=adapter.text,
     )
     return Backbone(stem, blocks, pool, head, adapter.preprocess, has_cls, origin).requires_grad_(False)

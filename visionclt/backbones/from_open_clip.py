@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['adapt', 'load']
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #5ff699
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #c937e1
+import inspect
 import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
@@ -20,8 +22,8 @@ from torch.func import functional_call
 from . import from_timm
 from .adapter import Adapter
 from .block import Affine
-from .checkpoints import Checkpoint, fill, reading_model
-from .hub import cached_revision
+from .checkpoints import Checkpoint, fill
+from .hub import model_file, reading_model
 from .origin import TextTower
 from .parts import Unsupported, find
 from .preprocess import Preprocess
@@ -30,7 +32,7 @@ from .spec import Spec
 from .transforms import from_compose, pair
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #c3a4d8
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #5c500f
 def _describe(visual: Any, preprocess: Preprocess) -> Adapter:
     if hasattr(visual, "trunk"):
         from_timm.patches_of(visual.trunk)
@@ -82,7 +84,8 @@ def _text(model: Any, name: str | None) -> TextTower | None:
     tokenizer = cache(reading_model(f"the tokenizer of {name}")(make))
     sigmoid = find(model, "logit_bias") is not None
     bias = model.logit_bias.item() if sigmoid else 0.0
-    return TextTower(lambda texts: _encode(model, tokenizer()(texts)), model.logit_scale.exp().item(), bias, sigmoid)
+    scale = model.logit_scale.exp().item()
+    return TextTower(lambda texts: _encode(model, tokenizer()(texts)), scale, bias, sigmoid, tokenizer)
 
 
 def _encode(model: Any, tokens: Tensor) -> Tensor:
@@ -97,7 +100,7 @@ def _encode(model: Any, tokens: Tensor) -> Tensor:
     output = functional_call(model, short, (None, tokens[:, :length]))
     return output["text_features"] if model.output_dict else output[1]
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #c5
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #e33d2b
 def _published_preprocessing(architecture: str, tag: str, spec: Spec) -> dict[str, Any]:
     import open_clip
 
@@ -116,7 +119,7 @@ def _published_preprocessing(architecture: str, tag: str, spec: Spec) -> dict[st
 def _needs_quick_gelu(architecture: str, tag: str, spec: Spec) -> bool:
     import open_clip
 
-    needed = bool(open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu"))
+    needed = "quick_gelu" not in spec.args and bool(open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu"))
     if needed and spec.checkpoint and not open_clip.get_model_config(architecture).get("quick_gelu"):
         raise InputError(
             f"The {tag} weights use QuickGELU and {architecture} does not, so the checkpoint could be for either. "
@@ -136,7 +139,6 @@ def _arguments(architecture: str, tag: str, spec: Spec) -> dict[str, Any]:
     if (tag or not spec.checkpoint) and not open_clip.get_pretrained_cfg(architecture, tag):
         raise unknown(f"weights for {architecture}:", tag, open_clip.list_pretrained_tags_by_model(architecture))
     return {
-        "pretrained": None if spec.checkpoint else tag,
         "force_quick_gelu": _needs_quick_gelu(architecture, tag, spec),
         "force_preprocess_cfg": _published_preprocessing(architecture, tag, spec),
     }
@@ -159,38 +161,63 @@ def _without_word_of_randomness() -> Iterator[None]:
             logger.removeFilter(is_true)
 
 
+def _fetched(repository: str, revision: str | None, *names: str) -> Path:
+    if (path := model_file(repository, *names, revision=revision)) is None:
+        raise InputError(f"Cannot fetch {names[0]} from {repository}. Check the name, the network and any login.")
+    return path
+
+
+def _source(name: str, spec: Spec) -> tuple[str, dict[str, Any], str | None]:
+    "The name and arguments for `create_model`, and the commit of the weights. open_clip would fetch the newest."
+    import open_clip
+
+    weights = "open_clip_model.safetensors", "open_clip_pytorch_model.bin"
+    if os.path.isdir(name):
+        return f"local-dir:{name}", {}, None
+    if name.startswith("hf-hub:"):
+        repository = name.removeprefix("hf-hub:")
+        snapshot = _fetched(repository, spec.revision, "open_clip_config.json").parent
+        if not spec.checkpoint:
+            _fetched(repository, snapshot.name, *weights)
+        return f"local-dir:{snapshot}", {}, snapshot.name
+    architecture, _, tag = name.partition("/")
+    arguments = _arguments(architecture, tag, spec)
+    repository, _, own_file = open_clip.get_pretrained_cfg(architecture, tag).get("hf_hub", "").rpartition("/")
+    if spec.checkpoint or own_file or not repository:
+        return architecture, arguments | {"pretrained": None if spec.checkpoint else tag}, None
+    path = _fetched(repository, spec.revision, *weights)
+    return architecture, arguments | {"pretrained": str(path)}, path.parent.name
+
+
 def load(name: str, spec: Spec) -> Adapter:
     "A model from `ARCH/PRETRAINED`, `hf-hub:REPOSITORY` or a folder in open_clip's format."
     import open_clip
 
-    name = f"local-dir:{name}" if os.path.isdir(name) else name
-    arguments = dict[str, Any]()
-    repository = None
-    if name.startswith("hf-hub:"):
-        repository = name.removeprefix("hf-hub:")
-    elif not name.startswith("local-dir:"):
-        name, _, tag = name.partition("/")
-        arguments = _arguments(name, tag, spec)
-        repository = open_clip.get_pretrained_cfg(name, tag).get("hf_hub", "").rpartition("/")[0]
+    source, arguments, revision = _source(name, spec)
     if spec.checkpoint:
         arguments |= {"load_weights": False, "pretrained_text": False}
-    arguments |= {"force_image_size": spec.size, "require_pretrained": not spec.checkpoint}
+    arguments |= {"force_image_size": spec.size, "require_pretrained": not spec.checkpoint} | spec.args
     with reading_model(f"open_clip:{name}"), _without_word_of_randomness():
-        model = open_clip.create_model(name, **arguments | spec.args).eval()
+        model = open_clip.create_model(source, **arguments).eval()
+    of_factory = inspect.signature(open_clip.create_model).parameters
+    config = open_clip.get_model_config(source) | {key: spec.args[key] for key in spec.args if key not in of_factory}
+    if arguments.get("force_quick_gelu") and not config.get("quick_gelu"):
+        config["quick_gelu"] = True
+        spec = spec.but(args=spec.args | {"quick_gelu": True})  # so that the name also loads a repair's weights
+    tokenizer = name if name.startswith("hf-hub:") else source
     if spec.checkpoint:
-        return _from_checkpoint(model, Checkpoint(spec.checkpoint), spec, name)
-    return replace(adapt(model, spec, name), revision=cached_revision(repository, "open_clip_model.safetensors"))
+        return _from_checkpoint(model, config, spec, tokenizer)
+    return replace(adapt(model, spec, tokenizer), spec=spec, config=config, revision=revision)
 
 
-def _from_checkpoint(model: Any, checkpoint: Checkpoint, spec: Spec, name: str) -> Adapter:
+def _from_checkpoint(model: Any, config: dict[str, Any], spec: Spec, name: str) -> Adapter:
     "The whole model, or the image tower alone if the file has no more."
-    head = take_head(checkpoint, spec)
+    checkpoint = Checkpoint(Path(str(spec.checkpoint)))
     anchor = "trunk.patch_embed.proj.weight" if hasattr(model.visual, "trunk") else "conv1.weight"
-    prefix = checkpoint.prefix(anchor, spec.part)
-    whole = prefix.removesuffix("visual.")
-    if whole != prefix and any(key.startswith(whole) and "token_embedding" in key for key in checkpoint.tensors):
-        prefix = whole
-    else:
-        model = model.visual
-    fill(model, checkpoint.take(prefix), checkpoint.path)
-    return attach_head(adapt(model, spec, name), head, checkpoint, prefix, spec)
+    prefix = checkpoint.choose(anchor, spec.part)
+    head, spec = take_head(checkpoint, spec)
+    above = prefix.removesuffix("visual.")
+    whole = above != prefix and any(key.startswith(above) and "token_embedding" in key for key in checkpoint.tensors)
+    model = model if whole else model.visual
+    fill(model, checkpoint.take(above if whole else prefix), checkpoint.path)
+    return attach_head(replace(adapt(model, spec, name), config=config if whole else None), head, checkpoint, spec)

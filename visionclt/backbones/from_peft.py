@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['has_peft', 'merged', 'load']
 
-# %% ../../nbs/api/backbones/from_peft.ipynb #c2
+# %% ../../nbs/api/backbones/from_peft.ipynb #01af57
 import json
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from torch import Tensor, nn
 
 from . import from_transformers
 from .adapter import Adapter
-from .checkpoints import Checkpoint, reading_model, refuse_gaps
-from .hub import cached_revision, model_file, read_config
+from .checkpoints import Checkpoint, refuse_gaps
+from .hub import cached_revision, model_file, read_config, reading_model
 from .spec import Spec
 from ..errors import InputError
 
@@ -35,11 +36,11 @@ def merged(model: Any) -> nn.Module:
     with reading_model("the PEFT adapter"):
         return model.cpu().double().merge_and_unload().float()
 
-# %% ../../nbs/api/backbones/from_peft.ipynb #c8
+# %% ../../nbs/api/backbones/from_peft.ipynb #cc8ab3
 def _base(source: str, config: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     base = str(config.get("base_model_name_or_path"))
     try:
-        return base, read_config(base)
+        return base, read_config(base, config.get("revision"))
     except InputError as error:
         raise InputError(
             f"{source} holds a PEFT adapter for {base}, which is no transformers model that can be reached. Correct "
@@ -61,13 +62,13 @@ def _renamed(weights: dict[str, Tensor], model: Any) -> dict[str, Tensor]:
     return weights
 
 
-def _applied(model: Any, source: str, saved: Checkpoint) -> Any:
+def _applied(model: Any, source: str, saved: Checkpoint, revision: str | None) -> Any:
     try:
         import peft
     except ImportError:
         raise InputError(f"{source} holds a PEFT adapter, which needs `pip install peft` to be merged.") from None
     with reading_model(source), warnings.catch_warnings(action="ignore"):
-        config: Any = peft.PeftConfig.from_pretrained(source)
+        config: Any = peft.PeftConfig.from_pretrained(source, revision=revision)
         weights = dict(saved.tensors)
         # An `alpha_pattern` in the old names would go unnoticed, so such an adapter is left to be refused.
         if _targets(weights) - dict(model.named_modules()).keys() and not getattr(config, "alpha_pattern", None):
@@ -85,19 +86,22 @@ def _applied(model: Any, source: str, saved: Checkpoint) -> Any:
 
 def load(source: str, config: dict[str, Any], spec: Spec) -> Adapter:
     "The fine-tuned model of a folder or repository whose `adapter_config.json` holds `config`."
-    path = model_file(source, "adapter_model.safetensors", "adapter_model.bin")
+    own_file = partial(model_file, source, revision=spec.revision)
+    path = own_file("adapter_model.safetensors", "adapter_model.bin")
     if path is None:
         raise InputError(f"{source} has no adapter_model.safetensors. Give a folder that `save_pretrained` wrote.")
     saved = Checkpoint(path)
     rows = len(saved.tensors.get("base_model.model.classifier.weight", ()))
-    model: Any = merged(_applied(from_transformers.read_model(*_base(source, config), spec, rows), source, saved))
-    own = _own_config(model_file(source, "config.json"))
+    of_base = spec.but(revision=config.get("revision"))
+    base = from_transformers.read_model(*_base(source, config), of_base, rows)
+    model: Any = merged(_applied(base, source, saved, spec.revision))
+    own = _own_config(own_file("config.json"))
     model.config.update(own)
-    if model_file(source, "preprocessor_config.json", "processor_config.json"):
+    if has_processor := own_file("preprocessor_config.json", "processor_config.json"):
         model.name_or_path = source
-    adapter = from_transformers.adapt(model.eval(), spec)
+    adapter = from_transformers.adapt(model.eval(), spec if has_processor else of_base)
     adapter.guessed = rows > 0 and "id2label" not in own
-    adapter.revision = cached_revision(source, "adapter_config.json")
+    adapter.revision = cached_revision(source, spec.revision, "adapter_config.json")
     return adapter
 
 

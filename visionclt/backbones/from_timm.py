@@ -5,22 +5,22 @@
 # %% auto #0
 __all__ = ['timm_adapter', 'patches_of', 'adapt', 'load']
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #c2
+# %% ../../nbs/api/backbones/from_timm.ipynb #4ec01d
 import os
 import re
-import warnings
 from collections.abc import Mapping
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .adapter import Adapter
 from .block import Affine
-from .checkpoints import Checkpoint, fill, in_row_order, reading_model, subset_labels
+from .checkpoints import Checkpoint, fill, in_row_order
 from .ends import AttentionPool
 from .head_layers import last_linear
-from .hub import cached_revision, model_file, read_config
+from .hub import cached_revision, model_file, read_config, reading_model
 from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
 from .preprocess import Preprocess
 from .saved_head import attach_head, take_head
@@ -83,7 +83,7 @@ def _rotary(model: Any, preprocess: Preprocess) -> tuple[Tensor, Tensor, bool] |
     sin, cos = model._pos_embed(model.patch_embed(blank))[1].chunk(2, -1)
     return cos, sin, not find(model.blocks[0].attn, "rotate_half")
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #c6
+# %% ../../nbs/api/backbones/from_timm.ipynb #345329
 def adapt(model: Any, spec: Spec, data: Mapping[str, Any] | None = None) -> Adapter:
     "The adapter of a timm model that is ours to change. `data` has any settings of its transform that are not its own."
     from timm.data import create_transform, resolve_model_data_config
@@ -95,20 +95,47 @@ def adapt(model: Any, spec: Spec, data: Mapping[str, Any] | None = None) -> Adap
     config["input_size"] = (3, *(model.patch_embed.img_size or config["input_size"][1:]))
     adapter = timm_adapter(model, spec.preprocess(from_compose(create_transform(**config)), channels))
     adapter.labels = _labels(model)
+    if adapter.labels is None and spec.strict is not False and _head_projects(model):
+        return replace(adapter, projection=adapter.classifier, classifier=None)
     return adapter
 
 
+def _head_projects(model: Any) -> bool:
+    import timm
+
+    architecture = getattr(model, "pretrained_cfg", {}).get("architecture", "")
+    if not re.search("_clip_|_pe_core_", architecture) or not isinstance(model.head, nn.Linear):
+        return False
+    towers = [name for name in timm.list_pretrained(f"{architecture}.*") if "_ft_" not in name]
+    return model.head.out_features in {timm.models.get_pretrained_cfg_value(name, "num_classes") for name in towers}
+
+
 def _labels(model: Any) -> list[str] | None:
-    from timm.data import infer_imagenet_subset
+    from timm.data import ImageNetInfo, infer_imagenet_subset
 
     names = getattr(model, "pretrained_cfg", {}).get("label_names")
     classes = len(last_linear(model.head).weight) if find(model, "head") else 0
     if names and len(names) == classes:
         return in_row_order(names) or list(map(str, names.values() if isinstance(names, dict) else names))
     subset = infer_imagenet_subset({"num_classes": classes})
-    return subset_labels(subset) if subset else None
+    return list(ImageNetInfo(subset).label_descriptions()) if subset else None
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #c8
+# %% ../../nbs/api/backbones/from_timm.ipynb #f355c4
+def _activation(name: str, spec: Spec, published: bool, trained_as: str = "") -> dict[str, Any]:
+    "The argument that gives the model called `name` the activation that its weights were trained with."
+    import timm
+
+    quick = name.replace("_clip_", "_clip_quickgelu_")
+    if quick == name or quick not in timm.list_pretrained() or "act_layer" in spec.args or spec.strict is False:
+        return {}
+    if not published and trained_as != name:
+        raise InputError(
+            f"The weights of {name} use QuickGELU, and timm builds it with GELU, so yours could be for either. Add "
+            f"args.act_layer=quick_gelu if they are from {quick}, or args.act_layer=gelu if they were tuned with GELU."
+        )
+    return {"act_layer": "quick_gelu" if published else "gelu"}
+
+# %% ../../nbs/api/backbones/from_timm.ipynb #27870e
 _FAMILIES = ["vision_transformer", "deit", "eva"]
 _PATCHES = "patch_embed.proj.weight"
 
@@ -117,21 +144,25 @@ def load(name: str, spec: Spec) -> Adapter:
     "A model by its timm name, or from a folder or repository in timm's format."
     import timm
 
-    stored = os.path.isdir(name) or "/" in name
-    architecture = str(read_config(name).get("architecture")) if stored else name.split(".")[0]
+    config = read_config(name, spec.revision) if os.path.isdir(name) or "/" in name else None
+    architecture = name.split(".")[0] if config is None else str(config.get("architecture"))
     if not timm.is_model(architecture):
         raise unknown("timm model", architecture, timm.list_models(module=_FAMILIES))
     if not timm.models.is_model_in_modules(architecture, _FAMILIES):
         raise Unsupported(f"it is timm's {architecture}")
-    if not stored and "." in name and name not in (tagged := timm.list_pretrained(f"{architecture}.*")):
+    if config is None and "." in name and name not in (tagged := timm.list_pretrained(f"{architecture}.*")):
         raise unknown("timm model", name, tagged)
-    if stored or spec.checkpoint:
-        return _from_file(name, stored, spec)
+    if config or spec.checkpoint:
+        return _from_file(name, config, spec)
     if not timm.is_model_pretrained(architecture) or spec.args.keys() & {"num_classes", "depth"}:
         raise InputError(f"timm has no weights for all of {spec}, so some would be random. Add checkpoint=FILE.")
-    adapter = adapt(_create(name, pretrained=True, **spec.args), spec)
-    adapter.revision = cached_revision(cast(Any, adapter.model).pretrained_cfg.get("hf_hub_id"), "model.safetensors")
-    return adapter
+    published: Any = timm.models.get_pretrained_cfg(name)
+    spec = spec.but(args=spec.args | _activation(f"{architecture}.{published.tag}", spec, published=True))
+    repository = published.hf_hub_id
+    pinned = {"hf_hub_id": f"{repository}@{spec.revision}"} if repository and spec.revision else {}
+    adapter = adapt(_create(name, pretrained=True, pretrained_cfg_overlay=pinned, **spec.args), spec)
+    revision = cached_revision(repository, spec.revision, "model.safetensors")
+    return replace(adapter, spec=spec, config=spec.args, revision=revision)
 
 
 def _create(name: str, **arguments: Any) -> Any:
@@ -143,7 +174,7 @@ def _create(name: str, **arguments: Any) -> Any:
         except (TypeError, AssertionError) as error:
             raise InputError(f"timm cannot build {name} with {arguments} ({error}). Check the args.") from error
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #48c5b3
+# %% ../../nbs/api/backbones/from_timm.ipynb #e52246
 def _trained(checkpoint: Checkpoint, spec: Spec) -> Trained:
     if spec.saved_args is False:
         return Trained()
@@ -153,16 +184,16 @@ def _trained(checkpoint: Checkpoint, spec: Spec) -> Trained:
         raise InputError(f"Cannot read the `args` in {checkpoint.path} ({error}). Add saved_args=false.") from error
 
 
-def _as_trained(name: str, trained: Trained) -> str:
+def _as_trained(name: str, trained: Trained, spec: Spec) -> str:
     "The name with the tag that training began from, which decides the normalisation."
     import timm
 
     architecture = trained.model.split(".")[0]
-    if timm.is_model(architecture) and architecture != name.split(".")[0]:
-        warnings.warn(f"The checkpoint says that it is timm's {trained.model}, and not {name}.", stacklevel=2)
+    if timm.is_model(architecture) and architecture != name.split(".")[0] and spec.strict is not False:
+        raise InputError(f"The checkpoint says that it is timm's {trained.model}. Name that, or add strict=false.")
     return trained.model if trained.model in timm.list_pretrained(f"{name}.*") else name
 
-# %% ../../nbs/api/backbones/from_timm.ipynb #c14
+# %% ../../nbs/api/backbones/from_timm.ipynb #43b7db
 def _in_timms_layout(weights: dict[str, Tensor], model: Any, dynamic: bool) -> dict[str, Tensor]:
     from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
 
@@ -174,29 +205,59 @@ def _in_timms_layout(weights: dict[str, Tensor], model: Any, dynamic: bool) -> d
     return checkpoint_filter_fn(unchunked, model) | {_PATCHES: weights[_PATCHES]}
 
 
-def _from_file(name: str, stored: bool, spec: Spec) -> Adapter:
-    path = spec.checkpoint or model_file(name, "model.safetensors", "pytorch_model.bin")
-    if path is None:
-        raise InputError(f"{name} has no model.safetensors or pytorch_model.bin. Add the option checkpoint=FILE.")
-    checkpoint = Checkpoint(path)
-    prefix = checkpoint.prefix(_PATCHES, spec.part)
-    trained = _trained(checkpoint, spec)
-    spec = spec.model_copy(update={"size": spec.size or trained.size, "args": trained.build | spec.args})
-    in_sequence = any(re.match(rf"{re.escape(prefix)}head\.\d", key) for key in checkpoint.tensors)
-    if spec.checkpoint and in_sequence and not spec.head:
-        spec = spec.model_copy(update={"head": f"{prefix}head"})
-    head = take_head(checkpoint, spec, trained.batch_norm_eps)
-    weights = checkpoint.take(prefix)
+def _built(name: str, weights: dict[str, Tensor], spec: Spec) -> tuple[Any, dict[str, Any], Spec]:
+    "A model with the channels, classes and pooling that the weights show, its arguments, and the spec that repeats it."
     arguments: dict[str, Any] = {"in_chans": weights[_PATCHES].shape[1]}
     if spec.checkpoint:
         arguments |= {"num_classes": len(weights.get("head.weight", ())), "img_size": spec.size}
-    scheme = "local-dir:" if os.path.isdir(name) else "hf-hub:"
-    model = _create(scheme + name if stored else _as_trained(name, trained), **arguments | spec.args)
+    model = _create(name, **arguments | spec.args)
+    if "fc_norm.weight" in weights and not find(model, "fc_norm") and "global_pool" not in spec.args:
+        return _built(name, weights, spec.but(args=spec.args | {"global_pool": "avg"}))
+    return model, arguments | spec.args, spec
+
+
+def _as_named(name: str, config: dict[str, Any] | None, trained: Trained, spec: Spec) -> tuple[str, Spec]:
+    "What timm calls the model, and the spec with the trainer's arguments and the activation."
+    spec = spec.but(size=spec.size or trained.size, args=trained.build | spec.args)
+    if config is None:
+        tagged = created = _as_trained(name, trained, spec)
+    else:
+        tagged = f"{config['architecture']}.{config.get('pretrained_cfg', {}).get('tag')}"
+        created = f"local-dir:{name}" if os.path.isdir(name) else f"hf-hub:{name}@{spec.revision or 'main'}"
+        if "act_layer" in (config.get("model_args") or {}):
+            return created, spec
+    published = name.startswith("timm/") and not spec.checkpoint
+    return created, spec.but(args=spec.args | _activation(tagged, spec, published, trained.model))
+
+
+def _from_file(name: str, config: dict[str, Any] | None, spec: Spec) -> Adapter:
+    path = spec.checkpoint or model_file(name, "model.safetensors", "pytorch_model.bin", revision=spec.revision)
+    if path is None:
+        raise InputError(f"{name} has no model.safetensors or pytorch_model.bin. Add the option checkpoint=FILE.")
+    checkpoint = Checkpoint(path)
+    prefix = checkpoint.choose(_PATCHES, spec.part)
+    trained = _trained(checkpoint, spec)
+    created, spec = _as_named(name, config, trained, spec)
+    in_sequence = any(re.match(rf"{re.escape(prefix)}head\.\d", key) for key in checkpoint.tensors)
+    if spec.checkpoint and in_sequence and not spec.head:
+        spec = spec.but(head=f"{prefix}head")
+    head, spec = take_head(checkpoint, spec, trained.batch_norm_eps)
+    weights = checkpoint.take(prefix)
+    if head is not None and len(weights.get("head.weight", ())) != _reads(head):  # the one that `head` took over from
+        weights = {key: tensor for key, tensor in weights.items() if not key.startswith(("head.", "head_dist."))}
+    model, arguments, spec = _built(created, weights, spec)
     with reading_model(path):
         weights = _in_timms_layout(weights, model, bool(spec.args.get("dynamic_img_size")))
     fill(model, weights, path)
-    adapter = adapt(model, spec, trained.data)
-    adapter.revision = cached_revision(name) if stored and not spec.checkpoint else None
-    adapter.guessed = spec.checkpoint is not None  # a head of 1,000 rows need not be ImageNet's
-    adapter.sorts_naturally = trained.sorts_naturally
-    return attach_head(adapter, head, checkpoint, prefix, spec)
+    adapter = replace(
+        adapt(model, spec, trained.data),
+        config=((config or {}).get("model_args") or {}) | arguments,
+        revision=None if spec.checkpoint else cached_revision(name, spec.revision),
+        guessed=spec.checkpoint is not None,  # a head of 1,000 rows need not be ImageNet's
+        sorts_naturally=trained.sorts_naturally,
+    )
+    return attach_head(adapter, head, checkpoint, spec)
+
+
+def _reads(head: nn.Module) -> int:
+    return next(tensor for tensor in head.state_dict().values() if tensor.ndim).shape[-1]

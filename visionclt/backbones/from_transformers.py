@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['adapt', 'quiet', 'read_model', 'load']
 
-# %% ../../nbs/api/backbones/from_transformers.ipynb #c2
+# %% ../../nbs/api/backbones/from_transformers.ipynb #44db22
 import inspect
-import warnings
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -18,10 +18,10 @@ from torch import Tensor
 
 from .adapter import Adapter, Pooling
 from .block import Affine
-from .checkpoints import in_row_order, reading_model, refuse_gaps
+from .checkpoints import in_row_order, refuse_gaps, refuse_unused
 from .ends import AttentionPool
 from .head_layers import last_linear
-from .hub import cached_revision
+from .hub import cached_revision, reading_model
 from .origin import TextTower
 from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
 from .preprocess import Preprocess
@@ -30,7 +30,7 @@ from .transforms import from_processor, pair
 from ..data.labels import is_unnamed
 from ..errors import InputError
 
-# %% ../../nbs/api/backbones/from_transformers.ipynb #c4
+# %% ../../nbs/api/backbones/from_transformers.ipynb #4f66d8
 # For each model type: the pooling of the bare model, and that of its image classifier.
 _POOLINGS: dict[str, tuple[Pooling, Pooling]] = {
     "vit": ("cls", "cls"),
@@ -54,6 +54,7 @@ def _family(model_type: Any) -> str:
 def adapt(model: Any, spec: Spec) -> Adapter:
     "The adapter of a transformers model that is ours to change."
     family = _family(model.config.model_type)
+    model.config.return_dict = True
     tower = next(
         module for name, module in model.named_modules() if hasattr(module, "embeddings") and "text" not in name
     )
@@ -62,7 +63,12 @@ def adapt(model: Any, spec: Spec) -> Adapter:
         tower.pooler = None
     patches = find(tower.embeddings, "patch_embeddings.projection patch_embeddings patch_embedding")
     preprocess = spec.preprocess(_preprocess(model, pair(tower.config.image_size), spec), patches.in_channels)
-    classifier = find(model, "classifier")
+    classifier = find(model, "classifier" if model is tower else "classifier head fc")
+    if classifier is not None and model.config.problem_type == "regression" and spec.strict is not False:
+        raise InputError(
+            "The model's config says that it does regression, and visionclt explains classes. "
+            "If its outputs are logits after all, add strict=false to its name."
+        )
     pooling: Pooling | AttentionPool = _POOLINGS[family][classifier is not None]
     if find(model, "distillation_classifier"):
         classifier = mean_of(model.cls_classifier, model.distillation_classifier)
@@ -84,7 +90,7 @@ def adapt(model: Any, spec: Spec) -> Adapter:
         multi_label=model.config.problem_type == "multi_label_classification",
         forward=lambda model, pixels: _output(model, tower, pixels),
         rotary=rotary and (*rotary(torch.zeros(1, 1, *preprocess.size)), False),
-        text=_text(model) if hasattr(model, "text_model") else None,
+        text=_text(model, spec.revision) if hasattr(model, "text_model") else None,
     )
 
 
@@ -112,13 +118,15 @@ def _output(model: Any, tower: Any, pixels: Tensor) -> Tensor:
     optional = "interpolate_pos_encoding" in inspect.signature(tower.forward).parameters
     options = {"interpolate_pos_encoding": True} if resized and optional else {}
     call = model.get_image_features if hasattr(model, "text_model") else model
-    output = call(pixel_values=pixels, return_dict=True, **options)
+    output = call(pixels, **options)
+    if isinstance(output, Tensor):  # from a subclass
+        return output
     if (found := find(output, "logits image_embeds pooler_output")) is not None:
         return found
     states = output.last_hidden_state
     return states[:, 0] if hasattr(tower.embeddings, "cls_token") else states.mean(1)
 
-# %% ../../nbs/api/backbones/from_transformers.ipynb #7585fc
+# %% ../../nbs/api/backbones/from_transformers.ipynb #c563eb
 @contextmanager
 def quiet() -> Iterator[None]:
     "Without transformers' progress bars and loading reports."
@@ -141,7 +149,9 @@ def _preprocess(model: Any, size: tuple[int, int], spec: Spec) -> Preprocess:
     from transformers import AutoImageProcessor
 
     try:
-        processor = AutoImageProcessor.from_pretrained(model.name_or_path, trust_remote_code=False)
+        processor = AutoImageProcessor.from_pretrained(
+            model.name_or_path, revision=spec.revision, trust_remote_code=False
+        )
         return from_processor(processor, size)
     except (OSError, ValueError) as error:
         if spec.mean and spec.std:
@@ -154,7 +164,7 @@ def _preprocess(model: Any, size: tuple[int, int], spec: Spec) -> Preprocess:
         ) from error
 
 
-def _text(model: Any) -> TextTower:
+def _text(model: Any, revision: str | None) -> TextTower:
     siglip = model.config.model_type == "siglip"
 
     @cache
@@ -162,7 +172,7 @@ def _text(model: Any) -> TextTower:
         from transformers import AutoTokenizer
 
         with reading_model(f"the tokenizer of {model.name_or_path or 'the model'}"):
-            loaded = AutoTokenizer.from_pretrained(model.name_or_path, trust_remote_code=False)
+            loaded = AutoTokenizer.from_pretrained(model.name_or_path, revision=revision, trust_remote_code=False)
         if len(loaded) <= len(loaded.all_special_ids):
             raise InputError(f"{model.name_or_path} has no tokenizer. Save the model's processor with it.")
         return loaded
@@ -174,12 +184,13 @@ def _text(model: Any) -> TextTower:
         tokens = tokenizer()(texts, padding=padding, truncation=True, max_length=length, return_tensors="pt")
         return model.get_text_features(**tokens).pooler_output
 
-    return TextTower(embed, model.logit_scale.exp().item(), model.logit_bias.item() if siglip else 0.0, siglip)
+    bias = model.logit_bias.item() if siglip else 0.0
+    return TextTower(embed, model.logit_scale.exp().item(), bias, siglip, tokenizer)
 
-# %% ../../nbs/api/backbones/from_transformers.ipynb #c8
+# %% ../../nbs/api/backbones/from_transformers.ipynb #4ec1b4
 @quiet()
 def read_model(source: str, config: dict[str, Any], spec: Spec, rows: int = 0) -> Any:
-    "The library's own model. With `rows`, it has a classifier of that size, which the caller is to fill."
+    "The library's own model. With `rows`, it has a classifier of that size, filled only if the file's fits."
     import transformers
 
     if config.get("auto_map") or config.get("quantization_config"):
@@ -191,32 +202,41 @@ def read_model(source: str, config: dict[str, Any], spec: Spec, rows: int = 0) -
     if spec.checkpoint or spec.args:
         raise InputError("checkpoint= and args. are for timm and open_clip. Save this model with `save_pretrained`.")
     # Naming the attention keeps a config from asking for a kernel to be downloaded.
-    options = {"trust_remote_code": False, "weights_only": True, "attn_implementation": "eager"}
-    resized = {"num_labels": rows} if rows not in (0, len(config.get("id2label", ()))) else {}
-    kind: Any = transformers.AutoModelForImageClassification if rows else _class_of(source, config)
+    options: dict[str, Any] = {"trust_remote_code": False, "weights_only": True, "attn_implementation": "eager"}
+    options |= {"revision": spec.revision, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    if rows not in (0, len(config.get("id2label", ()))):
+        options["num_labels"] = rows
+    kind = transformers.AutoModelForImageClassification if rows or spec.head else _class_of(config)
     with reading_model(source):
-        model, report = kind.from_pretrained(
-            source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **options, **resized
-        )
-    gaps = [*report["missing_keys"], *(mismatch[0] for mismatch in report["mismatched_keys"])]
-    gaps = [name for name in gaps if "pooler." not in name and not (rows and name.startswith("classifier."))]
-    refuse_gaps(source, gaps, "Save the trained model again with `save_pretrained`.")
+        model, report = kind.from_pretrained(source, dtype=torch.float32, **options)
+    shapes = {name: stored for name, stored, _ in report["mismatched_keys"]}
+    if not rows and "classifier.weight" in shapes and shapes["classifier.weight"][1] == model.classifier.in_features:
+        return read_model(source, config, spec, shapes["classifier.weight"][0])
+    _refuse_misfits(source, [*report["missing_keys"], *shapes], report["unexpected_keys"], spec, rows)
     return model.eval()
+
+
+def _refuse_misfits(source: str, gaps: list[str], unused: Iterable[str], spec: Spec, rows: int) -> None:
+    spare = r"pooler\.|^classifier\." if rows else r"pooler\."
+    unused = sorted(name for name in unused if not re.search(f"{spare}|mask_token", name))
+    fix = "If they are its classifier, load the model with its own class and pass the live module."
+    if "classifier.weight" in unused:
+        fix += " If that reads what the library's own image classifier does, add head=classifier."
+    if spec.strict is not False:
+        refuse_unused(source, unused, fix)
+    refuse_gaps(source, [name for name in gaps if not re.search(spare, name)], "Save it again with `save_pretrained`.")
 
 
 def load(source: str, config: dict[str, Any], spec: Spec) -> Adapter:
     "The model in a folder or repository, whose `config.json` holds `config`."
     adapter = adapt(read_model(source, config, spec), spec)
-    adapter.revision = cached_revision(source)
+    adapter.revision = cached_revision(source, spec.revision)
     return adapter
 
 
-def _class_of(source: str, config: dict[str, Any]) -> Any:
+def _class_of(config: dict[str, Any]) -> Any:
     import transformers
 
-    name = str((config.get("architectures") or ["AutoModel"])[0])
-    if not hasattr(transformers, name):
-        warnings.warn(f"{source} was saved from a custom class, {name}. Only its base model is used.", stacklevel=2)
-    elif "ForImageClassification" in name or name.endswith("WithProjection"):
-        return getattr(transformers, name)
-    return transformers.AutoModel
+    name = str((config.get("architectures") or [""])[0])
+    reads_images = "ForImageClassification" in name or name.endswith("WithProjection")
+    return getattr(transformers, name) if reads_images and hasattr(transformers, name) else transformers.AutoModel

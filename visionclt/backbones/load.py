@@ -30,7 +30,7 @@ from .transforms import read_transform
 from ..errors import InputError
 from ..hardware import compute_dtype, pick_device
 
-# %% ../../nbs/api/backbones/load.ipynb #c4
+# %% ../../nbs/api/backbones/load.ipynb #6201fd
 def _located(spec: Spec) -> Spec:
     "The spec with one spelling for each kind of source."
     library, name = re.findall(r"(?s)^(timm:|open_clip:)?(?:local-dir:)?(.*)$", spec.source)[0]
@@ -40,8 +40,8 @@ def _located(spec: Spec) -> Spec:
     if os.path.exists(path := os.path.expanduser(name)):
         name = str(Path(path).resolve())
     elif library == "open_clip:" and os.path.isfile(path := os.path.expanduser(weights)):
-        return spec.model_copy(update={"source": library + architecture, "checkpoint": Path(path).absolute()})
-    return spec.model_copy(update={"source": library + name})
+        return spec.but(source=library + architecture, checkpoint=Path(path).absolute())
+    return spec.but(source=library + name)
 
 
 def _from_name(spec: Spec) -> Adapter:
@@ -51,7 +51,7 @@ def _from_name(spec: Spec) -> Adapter:
     folder = Path(spec.source)
     if os.path.isfile(folder / "open_clip_config.json") and not os.path.isfile(folder / "preprocessor_config.json"):
         return from_open_clip.load(spec.source, spec)
-    config = read_config(spec.source)
+    config = read_config(spec.source, spec.revision)
     if "peft_type" in config:
         return from_peft.load(spec.source, config, spec)
     if "architecture" in config and config.get("model_type") in (None, "timm_wrapper"):
@@ -78,7 +78,7 @@ def _from_live(model: nn.Module | Adapter, spec: Spec) -> Adapter:
         return readers[library].adapt(deepcopy(model).cpu().float().eval(), spec)
     raise Unsupported(f"a {type(model).__name__} is not a model of transformers, timm or open_clip")
 
-# %% ../../nbs/api/backbones/load.ipynb #53f756
+# %% ../../nbs/api/backbones/load.ipynb #11bf5d
 ModelSource = str | Path | nn.Module | Adapter
 
 
@@ -124,7 +124,7 @@ def load_backbone(
 
 def _spec(model: ModelSource, options: dict[str, Any]) -> Spec:
     spec = parse("", **options) if isinstance(model, nn.Module | Adapter) else _located(parse(str(model), **options))
-    if (spec.head or spec.part) and not spec.checkpoint:
+    if (spec.head not in (None, "classifier") or spec.part) and not spec.checkpoint:
         raise InputError("The options head= and part= choose within a file. Add checkpoint=FILE.")
     return spec
 
@@ -164,9 +164,9 @@ def _checked(model: ModelSource, options: dict[str, Any]) -> Backbone:
         backbone = assemble(adapter).with_origin(name=str(adapter.spec or spec), reloadable=True)
     if spec.labels and adapter.labels and backbone.head is None:
         backbone = _with_prompts(backbone, adapter.labels, spec.prompt)
-    if spec.multi_label and adapter.classifier is None:
-        raise InputError("multi_label= describes a model's own classifier, and this one has none. Leave it out.")
-    return backbone
+    if (spec.multi_label or spec.head) and adapter.classifier is None:
+        raise InputError("multi_label= and head= describe a classifier, and this model has none. Leave them out.")
+    return backbone.with_origin(check=spec.check is not False)
 
 
 @torch.inference_mode(False)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Behaviour', 'TextTower', 'Origin']
 
-# %% ../../nbs/api/backbones/origin.ipynb #531933
+# %% ../../nbs/api/backbones/origin.ipynb #bad499
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,7 +49,7 @@ class Behaviour(BaseModel):
         "The numbers rounded, for the key of a cache."
         return repr((np.round(self.outputs, 2).tolist(), np.round(self.activations, 5).tolist()))
 
-# %% ../../nbs/api/backbones/origin.ipynb #22112b
+# %% ../../nbs/api/backbones/origin.ipynb #11b73b
 @dataclass(frozen=True)
 class TextTower:
     "The other half of a CLIP or SigLIP model, whose logit is `scale`·cosine + `bias`. It stays on the CPU."
@@ -58,6 +59,7 @@ class TextTower:
     bias: float = 0.0
     sigmoid: bool = False
     "True if each text has a sigmoid of its own, as in SigLIP."
+    tokenizer: Callable[[], Any] | None = None
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Float[Tensor, "texts embedding"]:
@@ -93,6 +95,10 @@ class Origin:
     "True where the model has no head of its own, and a run has given it one."
     guessed: bool = False
     "True where neither the model nor its user says which row of its head is which class."
+    one_output: bool = False
+    "True where the head's two rows stand for one output, which need not be a logit."
+    check: bool = True
+    "False where the user wants the model analysed even if it gets their photos wrong."
     text: TextTower | None = None
 
     def matches(self, fingerprint: str, behaviour: Behaviour | None) -> bool:

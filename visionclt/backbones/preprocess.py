@@ -23,7 +23,7 @@ from ..data.images import Images, one_image
 from ..data.loading import batches
 from ..errors import InputError
 
-# %% ../../nbs/api/backbones/preprocess.ipynb #d81da8
+# %% ../../nbs/api/backbones/preprocess.ipynb #d23c67
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 Style = Literal["torchvision", "transformers", "transformers-pil"]
 _MAX_ASPECT = 32
@@ -66,7 +66,7 @@ class Preprocess(BaseModel):
     def crop(self, image: Image.Image) -> Image.Image:
         "The photo as the model sees it, in RGB."
         image = to_rgb(image, self.exif, self.background, self.bits)
-        image = _trimmed(self._in_own_mode(image)) if self._keeps_aspect else self._in_own_mode(image)
+        image = _trimmed(self._in_own_mode(image)) if self.keeps_aspect else self._in_own_mode(image)
         image = self._resized(image, *self._resized_shape(image.height, image.width))
         top = self._offset(image.height - self.size[0])
         left = self._offset(image.width - self.size[1])
@@ -86,7 +86,7 @@ class Preprocess(BaseModel):
         height = before[0] * size[0] // self.size[0]
         width = before[1] * size[1] // self.size[1]
         resize = height if isinstance(self.resize, int) and height == width else (height, width)
-        keep_aspect = self._keeps_aspect and not isinstance(resize, int)
+        keep_aspect = self.keeps_aspect and not isinstance(resize, int)
         return self.model_copy(update={"size": size, "resize": resize, "keep_aspect": keep_aspect})
 
     def for_photos(self, images: Images) -> "Preprocess":
@@ -104,7 +104,8 @@ class Preprocess(BaseModel):
         return self.model_copy(update={"bits": images.bits})
 
     @property
-    def _keeps_aspect(self) -> bool:
+    def keeps_aspect(self) -> bool:
+        "Whether the photo is scaled without being stretched."
         return self.keep_aspect or isinstance(self.resize, int)
 
     def _in_own_mode(self, image: Image.Image) -> Image.Image:

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['CHECKED', 'natural_order', 'sample_logits', 'as_option', 'settle_order']
 
-# %% ../../nbs/api/backbones/row_order.ipynb #c2
+# %% ../../nbs/api/backbones/row_order.ipynb #4609b5
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -20,6 +19,7 @@ from .preprocess import model_batches
 from ..data.images import Images, some
 from ..data.labels import is_unnamed, label_rows, numbers_in_doubt
 from ..data.loading import stratified
+from ..errors import InputError
 
 # %% ../../nbs/api/backbones/row_order.ipynb #c5
 def natural_order(names: Iterable[str]) -> list[str]:
@@ -41,7 +41,7 @@ def _orders(labels: list[str], classes: list[str]) -> dict[tuple[int, ...], list
     found = {tuple(label_rows(classes, order)): order for order in orders}
     return {rows: order for rows, order in found.items() if max(rows, default=-1) >= 0}
 
-# %% ../../nbs/api/backbones/row_order.ipynb #c8
+# %% ../../nbs/api/backbones/row_order.ipynb #5b6953
 CHECKED = 36
 "How many photos are put to the model."
 
@@ -80,7 +80,7 @@ def as_option(labels: Sequence[str]) -> str:
 
 
 def settle_order(backbone: Backbone, images: Images) -> Backbone:
-    "The backbone with its rows named as its answers on `images` show, if their names were a guess."
+    "The backbone with its rows named as its answers on `images` show, if their names were a guess. Else a refusal."
     if backbone.head is None or not backbone.origin.guessed:
         return backbone
     labels = backbone.head.labels
@@ -95,10 +95,10 @@ def settle_order(backbone: Backbone, images: Images) -> Backbone:
         best = _clear_winner(rows[:, truth] == logits.argmax(1).numpy(), len(labels))
         if best is not None:
             return backbone.with_labels(list(orders.values())[best])
-    if not is_unnamed(labels):
-        warnings.warn(
-            f"The model's rows are taken to be {some(labels, 5)}, and its answers on these photos do not confirm that "
-            "order. To be sure, add labels=FILE to its name, with a class on each line in the order of the rows.",
-            stacklevel=2,
+    if backbone.origin.check and (not is_unnamed(labels) or numbers_in_doubt(images.classes, labels)):
+        raise InputError(
+            f"The model does not say which row is which class ({some(labels, 4)}), and its answers on these photos do "
+            "not show it. Add labels=FILE to its name, with a class on each line in the order of the rows, or "
+            "labels=imagenet. To go on as it is, add check=false."
         )
     return backbone

@@ -5,46 +5,125 @@
 # %% auto #0
 __all__ = ['save_model', 'saved_model']
 
-# %% ../../nbs/api/backbones/saving.ipynb #c2
-import shutil
+# %% ../../nbs/api/backbones/saving.ipynb #26b94e
+import json
+import math
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from PIL import Image
 from safetensors.torch import load_file, save_file
 from torch import nn
 
 from .adapter import Adapter
+from .block import Affine
 from .from_transformers import quiet
-from .hub import model_file
 from .load import ModelSource, load_adapter
+from .preprocess import Preprocess
 from .saved_head import head_as_saved
 from .spec import parse
+from .transforms import pair
 from ..errors import InputError
 
-# %% ../../nbs/api/backbones/saving.ipynb #c4
+# %% ../../nbs/api/backbones/saving.ipynb #89fd63
+def _cannot_say(library: str, preprocess: Preprocess, fits: bool) -> bool:
+    cannot = not fits or (preprocess.grey and len(preprocess.mean) == 3)
+    if cannot:
+        message = f"{library} has no settings for this preprocessing, so the saved model has none: {preprocess!r}"
+        warnings.warn(message, stacklevel=2)
+    return cannot
+
+
+def _save_processor(preprocess: Preprocess, folder: Path) -> None:
+    from transformers import CLIPImageProcessor  # it can both resize and crop, whatever the model
+
+    height, width = pair(preprocess.resize or preprocess.size)
+    if _cannot_say("transformers", preprocess, height == width or not preprocess.keeps_aspect):
+        return
+    CLIPImageProcessor(
+        size={"shortest_edge": height} if preprocess.keeps_aspect else {"height": height, "width": width},
+        resample=Image.Resampling[preprocess.interpolation.upper()],
+        do_center_crop=preprocess.keeps_aspect or (height, width) != preprocess.size,
+        crop_size={"height": preprocess.size[0], "width": preprocess.size[1]},
+        image_mean=list(preprocess.mean),
+        image_std=list(preprocess.std),
+        do_convert_rgb=len(preprocess.mean) == 3,
+    ).save_pretrained(folder)
+
+
+def _save_timm_config(adapter: Adapter, preprocess: Preprocess, labels: Sequence[str] | None, folder: Path) -> None:
+    from timm.models._hub import save_config_for_hf
+
+    resize = pair(preprocess.resize or preprocess.size)
+    share = math.floor(1e5 * preprocess.size[0] / resize[0]) / 1e5  # timm divides by it, and rounds down
+    if _cannot_say("timm", preprocess, resize == tuple(int(edge / share) for edge in preprocess.size)):
+        return
+    model: Any = adapter.model
+    stale = ("tag", "test_input_size", "test_crop_pct", "label_names")
+    model.pretrained_cfg = {key: value for key, value in model.pretrained_cfg.items() if key not in stale}
+    model.pretrained_cfg |= preprocess.model_dump(include={"mean", "std", "interpolation"})
+    model.pretrained_cfg |= {"crop_pct": share, "crop_mode": "center" if preprocess.keeps_aspect else "squash"}
+    model.pretrained_cfg |= {"input_size": (len(preprocess.mean), *preprocess.size)}
+    arguments = (adapter.config or {}) | {"img_size": preprocess.size}
+    save_config_for_hf(model, str(folder / "config.json"), {"label_names": labels}, arguments)
+
+
+def _save_open_clip_config(adapter: Adapter, preprocess: Preprocess, folder: Path) -> None:
+    uncropped = pair(preprocess.resize or preprocess.size) == preprocess.size
+    if _cannot_say("open_clip", preprocess, uncropped and preprocess.interpolation in ("bilinear", "bicubic")):
+        return
+    model = dict(adapter.config or {})
+    model["vision_cfg"] = model["vision_cfg"] | {"image_size": preprocess.size}
+    transform = preprocess.model_dump(include={"mean", "std", "interpolation"})
+    transform["resize_mode"] = "shortest" if preprocess.keeps_aspect else "squash"
+    config = json.dumps({"model_cfg": model, "preprocess_cfg": transform}, indent=2)
+    (folder / "open_clip_config.json").write_text(config, encoding="utf-8")
+
+# %% ../../nbs/api/backbones/saving.ipynb #c4ef91
 _WEIGHTS = "model.safetensors"
-_BESIDE = ("preprocessor_config.json", "processor_config.json")
 
 
-def save_model(adapter: Adapter, folder: Path) -> None:
-    "Write the adapter's model in a new folder."
+def _save_tokenizer(adapter: Adapter, folder: Path) -> None:
+    "CLIP's tokenizer is part of open_clip, and so has no files there."
+    if adapter.text is None or adapter.text.tokenizer is None:
+        return
+    try:
+        tokenizer = adapter.text.tokenizer()
+    except InputError as error:
+        warnings.warn(f"The saved model has no tokenizer. {error}", stacklevel=2)
+        return
+    if hasattr(tokenizer, "save_pretrained"):
+        tokenizer.save_pretrained(folder)
+
+
+@quiet()
+def save_model(adapter: Adapter, folder: Path, preprocess: Preprocess, labels: Sequence[str] | None = None) -> None:
+    "Write the adapter's model in a new folder. `labels` name the rows of its own classifier."
     folder.mkdir()
-    save_pretrained = getattr(adapter.model, "save_pretrained", None)
-    if save_pretrained is None:
-        weights = {name: tensor.contiguous().clone() for name, tensor in adapter.model.state_dict().items()}
-        save_file(weights, folder / _WEIGHTS)
+    model: Any = adapter.model
+    library = type(model).__module__.partition(".")[0]
+    if library == "transformers" and isinstance(adapter.classifier, nn.Linear | Affine | None):
+        if labels and adapter.classifier is not None and len(labels) == len(adapter.classifier.weight):
+            model.config.id2label = dict(enumerate(labels))
+            model.config.label2id = {label: row for row, label in enumerate(labels)}
+        model.save_pretrained(folder)
+        _save_processor(preprocess, folder)
     else:
-        with quiet():
-            save_pretrained(folder)
-        original = str(adapter.model.name_or_path)
-        if original and (processor := model_file(original, *_BESIDE)):
-            shutil.copyfile(processor, folder / processor.name)
+        save_file({name: tensor.contiguous().clone() for name, tensor in model.state_dict().items()}, folder / _WEIGHTS)
+        if adapter.config is not None and library == "timm":
+            _save_timm_config(adapter, preprocess, labels if len(labels or ()) == model.num_classes else None, folder)
+        elif adapter.config is not None:
+            _save_open_clip_config(adapter, preprocess, folder)
+    _save_tokenizer(adapter, folder)
     for file in folder.glob("*.safetensors"):
         file.chmod(folder.stat().st_mode & 0o666)  # safetensors lets only the owner read
 
 
 def saved_model(folder: Path, original: ModelSource | None) -> ModelSource:
     "What `load_backbone` takes to load what `save_model` wrote. `original` tells the architecture, and is not changed."
-    if (folder / "config.json").exists():
+    if (folder / "config.json").exists() or (folder / "open_clip_config.json").exists():
         return str(folder)
     if original is None:
         raise InputError(f"{folder} holds the weights of a live module. Pass it: load_repaired(folder, model=module).")
@@ -53,5 +132,5 @@ def saved_model(folder: Path, original: ModelSource | None) -> ModelSource:
         adapter.model.load_state_dict(load_file(folder / _WEIGHTS))
         return adapter
     spec = parse(str(original))
-    changes = {"checkpoint": (folder / _WEIGHTS).absolute(), "part": None, "labels": None}
-    return str(spec.model_copy(update=changes | {"head": spec.head and head_as_saved(spec.head)}))
+    spec = spec.but(checkpoint=(folder / _WEIGHTS).absolute(), part=None, labels=None)
+    return str(spec.but(head=spec.head and head_as_saved(spec.head)))

@@ -19,7 +19,7 @@ from .preprocess import Interpolation, Preprocess, Style
 from .transforms import for_channels, pair
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/backbones/spec.ipynb #de29b6
+# %% ../../nbs/api/backbones/spec.ipynb #ee920b
 MAX_EDGE = 2048
 
 
@@ -29,6 +29,7 @@ class Spec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     source: str
+    revision: str | None = None
     checkpoint: Path | None = None
     part: str | None = None
     head: str | None = None
@@ -37,6 +38,7 @@ class Spec(BaseModel):
     multi_label: bool | None = None
     saved_args: bool | None = None
     strict: bool | None = None
+    check: bool | None = None
     size: tuple[int, int] | None = None
     crop: bool | None = None
     resize: int | tuple[int, int] | None = None

@@ -20,7 +20,7 @@ from ..features.config import CONFIG, HEAD, IMAGES, INDEX, MEANINGS, WEIGHTS
 from ..features.names import given_names
 from ..features.run import Run
 
-# %% ../../nbs/api/exports/hub.ipynb #3fb3c9
+# %% ../../nbs/api/exports/hub.ipynb #a0c455
 def _card(run: Run, model: str | None, repository: str) -> str:
     config = run.config
     settings = config.settings
@@ -31,7 +31,7 @@ def _card(run: Run, model: str | None, repository: str) -> str:
         f"# A transcoder for {f'`{model}`' if model else 'a private vision transformer'}\n\n"
         f"A `{settings.kind}` with {settings.features:,} features in each of {config.layers} layers, trained by the "
         f"`{settings.recipe}` recipe on {settings.tokens:,} tokens.\n\n"
-        f'```python\nfrom visionclt import load_run\n\nrun = load_run("{repository}"{given})\n```\n\n'
+        f'```python\nfrom visionclt import load_run\n\nrun = load_run("hf:{repository}"{given})\n```\n\n'
         "The repository holds no photos. It does hold the class names, and the sparse codes and embeddings of a sample "
         "of the training photos, which reveal something of their content. For top images of your own photos, adapt the "
         "run with `visionclt train --from`.\n"

@@ -20,7 +20,7 @@ from ..errors import InputError
 from .migration import FORMAT_VERSION, upgrade_config
 from ..files import atomic
 
-# %% ../../nbs/api/features/config.ipynb #8cf2ed
+# %% ../../nbs/api/features/config.ipynb #1b7e9f
 CONFIG = "config.json"
 IMAGES = "images.json"
 WEIGHTS = "weights.safetensors"
@@ -55,10 +55,10 @@ class RunConfig(BaseModel):
 
     @property
     def source(self) -> str | None:
-        "The name by which the run loads its model. It leaves out labels that the run has a copy of."
+        "The name by which the run loads its model. It has the run's revision, and no labels that it has a copy of."
         if self.model is None:
             return None
-        spec = parse(self.model)
+        spec = parse(self.model, revision=self.model_revision)
         return str(spec.but(labels=None) if self.labels else spec)
 
     def save(self, folder: Path) -> None:

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['footprint', 'stored_settings', 'open_folder', 'fit']
 
-# %% ../../nbs/api/features/new_run.ipynb #d997ed
+# %% ../../nbs/api/features/new_run.ipynb #07c734
 import json
+import sys
 import time
 import warnings
 from collections.abc import Collection
@@ -28,11 +29,11 @@ from ..clt.rounding import table_dtype
 from ..clt.settings import Settings
 from ..clt.storage import digest, save_tensors
 from ..clt.trainer import CHECKPOINT, Trainer, drop_checkpoint, steps_done
-from ..data.images import Images, ImageSource, open_images
+from ..data.images import Images, ImageSource, open_images, some
 from ..data.labels import is_unnamed
 from ..data.loading import hold_out
 from ..errors import InputError
-from .briefing import brief
+from .briefing import briefing
 from .config import CONFIG, HEAD, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig
 from .folder import held_out_in, read_manifest, trained_weights
 from .probe import save_probe
@@ -74,10 +75,11 @@ def _require_room(backbone: Backbone, settings: Settings, out: Path) -> None:
     if settings.batch < ranks.size():
         raise InputError(f"A batch of {settings.batch} cannot be shared by {ranks.size()} ranks. Use a larger --batch.")
 
-# %% ../../nbs/api/features/new_run.ipynb #1179ec
+# %% ../../nbs/api/features/new_run.ipynb #3d3ed2
 def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str]:
+    revision = f" (revision={held.model_revision})" if held.model_revision else ""
     records = {
-        "model_fingerprint": "another model",
+        "model_fingerprint": f"another model{revision}",
         "preprocess": "other preprocessing",
         "images_fingerprint": "other images",
         "start": "another --from",
@@ -109,8 +111,18 @@ def _find(manifest: dict, source: ImageSource | None) -> Images | None:
         return None
 
 
+def _other_images(out: Path, names: list[str], given: Images) -> InputError:
+    added = sorted(set(given.names) - set(names))
+    gone = sorted(set(names) - set(given.names))
+    changes = [f"{word}: {some(files, 3)}" for word, files in (("new", added), ("gone", gone)) if files]
+    return InputError(
+        f"{out} holds a different run, with other images ({'; '.join(changes) or 'a photo or label has changed'}). "
+        "Give the photos as they were, or train on these with another --out, where --from can start from that run."
+    )
+
+
 def _own_images(out: Path, given: Images, source: ImageSource) -> Images:
-    "The run's own photos, if `source` has them and they have moved or are read otherwise today. Otherwise `given`."
+    "The run's own photos, if `source` has them and they have moved or are read otherwise today. Else `given`, if new."
     if not (out / CONFIG).exists() or RunConfig.load(out).images_fingerprint == given.fingerprint:
         return given
     manifest = read_manifest(out)
@@ -119,7 +131,7 @@ def _own_images(out: Path, given: Images, source: ImageSource) -> Images:
     reread = "held_out" not in manifest and {photo.digest for photo in given.photos} <= set(manifest["digests"])
     own = (_find(manifest, given) or _find(manifest, source)) if moved or reread else None
     if own is None:
-        return given
+        raise _other_images(out, manifest["names"], given)
     warnings.warn(
         f"The run {out} keeps the {len(own):,} photos and labels that it began with, in place of the {len(given):,} "
         "given. To train on the photos as they are, choose another --out.",
@@ -271,8 +283,7 @@ def fit(
                 backbone = _with_decoding(backbone, own, out)
                 is_new = not (out / CONFIG).exists()
                 backbone = settle_order(backbone, own) if briefed else backbone
-                if briefed and first and is_new:  # before the record, so that a user who stops can change the flags
-                    brief(backbone, own)
+                understood = briefing(backbone, own) if briefed and first else ""
                 schedule = None
                 indexed = INDEX_IMAGES
                 if minutes is not None and ranks.by_any(is_new, backbone.device):
@@ -283,8 +294,8 @@ def fit(
                     start_id = start.id if start else None
                     held_out = hold_out(own) if holds_out else set()
                     open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed, held_out)
-                if briefed and first and not is_new:  # after the check that it is the same run
-                    brief(backbone, own)
+                if understood:  # after the check that it is the same run
+                    print(understood, file=sys.stderr, flush=True)
                 ranks.wait()
                 config = RunConfig.load(out)
                 needed = _needs_training(out, config)

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['RunBackbone', 'Run', 'load_run']
 
-# %% ../../nbs/api/features/run.ipynb #84bc5d12
-import re
+# %% ../../nbs/api/features/run.ipynb #a47909
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -54,7 +53,7 @@ class RunBackbone(Backbone):
         groups = (pixels[None] if pixels.ndim == 3 else pixels).split(4 if self.device.type == "cpu" else 16)
         return torch.cat([model.logits(group, edit, mode) for group in groups])
 
-# %% ../../nbs/api/features/run.ipynb #dfda32
+# %% ../../nbs/api/features/run.ipynb #701144
 def _source(model: ModelSource | None, config: RunConfig) -> ModelSource | None:
     if isinstance(model, Backbone):
         return model.name if model.origin.reloadable else config.source
@@ -174,13 +173,13 @@ def load_run(
     model: ModelSource | None = None,
     images: ImageSource | None = None,
 ) -> Run:
-    "Open a run folder or Hugging Face repository. Give `model` or `images` if they have moved, or were in memory."
+    "Open a run folder, or `hf:USER/NAME` on Hugging Face. Give `model` or `images` if they have moved or were live."
     nothing_new = model is None and images is None
     if isinstance(run, Run) and nothing_new and (device is None or pick_device(device) == run.device):
         return run
     path = run.path if isinstance(run, Run) else Path(run).expanduser()
-    if isinstance(run, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", run) and not path.parent.exists():
-        path = fetch_run(run)
+    if str(run).startswith("hf:"):
+        path = fetch_run(str(run).removeprefix("hf:").lstrip("/"))
     if not any((path / name).exists() for name in (CONFIG, WEIGHTS, CHECKPOINT)):
         raise no_run(path)
     return Run(path.absolute(), pick_device(device), model, images)
