@@ -23,7 +23,7 @@ from torchvision import transforms as T
 from visionclt import Edit, InputError, bundled_photo, load_backbone, load_run, train
 from visionclt.backbones.load import load_adapter
 from visionclt.backbones.saving import save_model, saved_model
-from visionclt.circuits.instance import incoming
+from visionclt.circuits.instance import incoming_edges
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
@@ -197,7 +197,7 @@ def test_edges_stay_exact_through_a_live_models_hidden_layers():
     clean = replaced.clean_pass(PIXELS, "frozen")
     moved = (target(clean.logits(Edit.scale(run, concept, 2))) - target(clean.logits())).sum()
     assert moved.abs() > 1e-3
-    close(incoming(run, PIXELS, [concept], target).concepts[-1, 0], moved)
+    close(incoming_edges(run, PIXELS, [concept], target).concepts[-1, 0], moved)
 
 
 def on_photo(backbone):
