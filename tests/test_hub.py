@@ -9,7 +9,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import close_session, constants, hf_api
+from huggingface_hub import HfApi, close_session, constants, hf_api
 
 from visionclt import explain, load_run, name_concept, push_run, train
 from visionclt.testing.models import tiny_model
@@ -104,6 +104,7 @@ def hub(monkeypatch, tmp_path):
         for name, value in (settings | {"HF_HUB_DISABLE_XET": True, "HF_HUB_OFFLINE": False}).items():
             monkeypatch.setattr(constants, name, value)
         monkeypatch.setattr(hf_api.api, "endpoint", address)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", HfApi(address))
         monkeypatch.setenv("HF_TOKEN", "test")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.chdir(tmp_path)

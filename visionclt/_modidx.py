@@ -1911,6 +1911,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'visionclt.data.labels.classes_meant': ( 'api/data/labels.html#classes_meant',
                                                                                 'visionclt/data/labels.py'),
                                        'visionclt.data.labels.describe': ('api/data/labels.html#describe', 'visionclt/data/labels.py'),
+                                       'visionclt.data.labels.distinct_names': ( 'api/data/labels.html#distinct_names',
+                                                                                 'visionclt/data/labels.py'),
                                        'visionclt.data.labels.imagenet_ids': ( 'api/data/labels.html#imagenet_ids',
                                                                                'visionclt/data/labels.py'),
                                        'visionclt.data.labels.imagenet_labels': ( 'api/data/labels.html#imagenet_labels',

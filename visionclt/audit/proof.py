@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['auc', 'FlipTest', 'flip_test', 'Proof', 'proof_failures', 'proof_sentences']
 
-# %% ../../nbs/api/audit/proof.ipynb #52a98b
+# %% ../../nbs/api/audit/proof.ipynb #ab7e75
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from .paste_test import CueLocations, predicts, wilson
 from .pixels import Crops, crop_logits
 from .sampling import MOST_CLASSES
 from ..backbones.backbone import Backbone
-from ..data.labels import short_name
+from ..data.labels import distinct_names
 
 # %% ../../nbs/api/audit/proof.ipynb #c4
 def auc(logits: Float[Tensor, "photo classes"], labels: np.ndarray) -> float:
@@ -48,7 +48,7 @@ def _auc_with_interval(logits: Tensor, labels: np.ndarray) -> list[float]:
 def _share_with_interval(hits: np.ndarray) -> list[float]:
     return [hits.mean() if len(hits) else np.nan, *wilson(int(hits.sum()), len(hits))]
 
-# %% ../../nbs/api/audit/proof.ipynb #d73c75
+# %% ../../nbs/api/audit/proof.ipynb #a8c2d2
 class FlipTest(NamedTuple):
     "Test photos of other classes with a cue pasted on, and the logits on those. `control` is after the repair."
 
@@ -115,7 +115,8 @@ class Proof:
         return rows
 
     def _by_class(self, section: str, suffix: str, where: np.ndarray) -> list[list]:
-        classes = {short_name(self.labels[row]): self.test.labels == row for row in np.unique(self.test.labels)}
+        names = distinct_names(self.labels)
+        classes = {names[row]: self.test.labels == row for row in np.unique(self.test.labels)}
         return [row for name, own in classes.items() for row in self._scored(section, name + suffix, own & where)]
 
     def _flipped(self, key: str) -> list[list]:

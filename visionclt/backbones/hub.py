@@ -19,7 +19,7 @@ from safetensors import SafetensorError
 
 from ..errors import InputError
 
-# %% ../../nbs/api/backbones/hub.ipynb #c2260a
+# %% ../../nbs/api/backbones/hub.ipynb #8a2eb5
 @contextmanager
 def reading_model(what: str | Path) -> Iterator[None]:
     "Turn a library's failure to fetch or read a model into one line."
@@ -34,13 +34,13 @@ def reading_model(what: str | Path) -> Iterator[None]:
         raise InputError(f"{what} is gated. Accept its terms on Hugging Face, then run `hf auth login`.") from error
     except RevisionNotFoundError as error:
         raise InputError(f"{what} does not have that revision. Name the model with another revision=.") from error
-    except httpx.TransportError as error:
-        raise InputError(f"The download of {what} broke off. Check the network, and repeat the command.") from error
     except pickle.UnpicklingError as error:
         blocked = re.search(r"GLOBAL ([\w.]+)", str(error))
         cause = f"holds a pickled {blocked[1]}, which could run code" if blocked else "is not a file of plain tensors"
         raise InputError(f"{what} {cause}. Save `model.state_dict()` alone, or use safetensors.") from error
-    except (OSError, EOFError, ValueError, RuntimeError, SafetensorError) as error:
+    except (OSError, EOFError, ValueError, RuntimeError, SafetensorError, httpx.TransportError) as error:
+        if isinstance(error.__cause__, httpx.TransportError) or isinstance(error, httpx.TransportError):
+            raise InputError(f"The download of {what} broke off. Check the network, and repeat the command.") from error
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
         raise InputError(f"Cannot load {what}: {cause}. Check that its files are whole and can be reached.") from error
 

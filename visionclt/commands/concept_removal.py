@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RemovalOptions', 'repair_by_removal']
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #5cc27f
+# %% ../../nbs/api/commands/concept_removal.ipynb #0376eb
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ..audit.sampling import labelled_photos, limit_hint
 from ..clt.concept import Concept, parse_concepts
 from .result_folder import replacing
 from ..data.images import Images, ImageSource, some
-from ..data.labels import model_labels, short_name
+from ..data.labels import distinct_names, model_labels, short_name
 from ..data.loading import stratified
 from ..errors import InputError
 from ..features.codes import encode_images
@@ -27,7 +27,7 @@ from ..features.names import given_names
 from ..features.run import Run
 from ..files import write_table
 
-# %% ../../nbs/api/commands/concept_removal.ipynb #a9f088
+# %% ../../nbs/api/commands/concept_removal.ipynb #d47ae9
 def _concepts(run: Run, remove: str | Sequence[str]) -> list[Concept]:
     names = given_names(run)
     texts = [remove] if isinstance(remove, str) else remove
@@ -76,7 +76,7 @@ def repair_by_removal(
     available = _labelled(images, run.labels, refit)
     photos = available.subset(stratified(available, max(4, limit)))
     labels = np.array(model_labels(photos, run.labels, strict=False))
-    names = list(map(short_name, run.labels))
+    names = distinct_names(run.labels)
     learns = refit or extend > 0
     assert run.head is not None
     if refit and run.head.multi_label:
