@@ -199,6 +199,14 @@ def test_the_page_lays_out_as_the_picture_does(visit):
         assert page.evaluate("given => wrap(...given)", [names, sizes, 4]) == wrap(names, sizes, 4)
 
 
+def test_no_result_holds_an_absolute_path(built):
+    files = [
+        file for file in built.glob("*/**/*") if file.relative_to(built).parts[0] not in ("run", "model", "images")
+    ]
+    assert built / "smartcirc" / "scores.csv" in files
+    assert [file for file in files if file.is_file() and str(built).encode() in file.read_bytes()] == []
+
+
 @pytest.mark.parametrize("name", ["circuit", "smartcirc"])
 def test_the_page_draws_the_nodes_and_edges_of_the_picture(visit, built, name):
     page = visit(name, "#?show=9")

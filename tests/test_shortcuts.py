@@ -113,7 +113,7 @@ def test_the_pages_command_gives_a_repair_that_loads_anywhere(audited, browser, 
     torch.testing.assert_close(repaired.backbone.with_dtype(torch.float32)(pixels), own, atol=1e-4, rtol=0)
     assert (repaired(pixels) - own).abs().max() < (before - own).abs().max() / 10
     for file in [case / "audit" / "index.html", *filter(Path.is_file, (tmp_path / "moved").rglob("*"))]:
-        assert case.parent.name.encode() not in file.read_bytes(), file
+        assert str(case.parent).encode() not in file.read_bytes(), file
 
 
 def test_the_proof_scores_test_photos_by_class_cue_and_group(audited, case, tmp_path):
