@@ -161,7 +161,7 @@ def test_a_copy_of_the_data_set_changes_nothing(tmp_path, place):
     root = lay_out(tmp_path / "set", "cat/a.png cat/b.png dog/c.png")
     clean = labels(root)
     shutil.copytree(shutil.copytree(root, tmp_path / "copy"), root / place)
-    with pytest.warns(UserWarning, match="repeating its other photos"):
+    with pytest.warns(UserWarning, match="repeating its other photos|only what is in no split"):
         assert labels(root) == clean
 
 

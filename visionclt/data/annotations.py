@@ -87,7 +87,7 @@ def _from_genome(path: Path, content: list, wanted: dict[str, list[str]]) -> tup
     folders = [root / part for root in roots for part in ("VG_100K", "VG_100K_2")] + roots
     return [_photo(f"{image}.jpg", name, folders) for image, name in shown.items()], list(images_of)
 
-# %% ../../nbs/api/data/annotations.ipynb #24444d
+# %% ../../nbs/api/data/annotations.ipynb #d3b51a
 _ANNOTATIONS = ("instances_*.json", "lvis_v*_train.json", "lvis_v*_val.json", "objects.json")
 
 
@@ -142,7 +142,7 @@ def _listed_photos(source: ImageSource, names: list[str], labels: Sequence[str] 
     "The classes' photos, if `source` is a large set in which they can be found without reading the rest."
     if not isinstance(source, str | os.PathLike):
         return []
-    root, options = split_options(Path(os.path.abspath(os.path.expanduser(source))))
+    root, options = split_options(source)
     if options.file or options.label:
         return []
     if paths := _annotation_files(root):

@@ -122,7 +122,7 @@ def label_by_folder(photos: Sequence[Photo], root: Path, sure: bool = False) -> 
     labels = {parts: wnid or (parts[depth] if len(parts) > depth else None) for parts, wnid in ids.items()}
     return [photo._replace(label=labels[parts]) for photo, parts in zip(photos, folders, strict=True)]
 
-# %% ../../nbs/api/data/folders.ipynb #b5d7d1
+# %% ../../nbs/api/data/folders.ipynb #1ca061
 def without_copied_folders(photos: Sequence[Photo], root: Path) -> list[Photo]:
     "The checked `photos` without the folders that repeat the others. Larger and deeper folders go first."
     counts = Counter(photo.digest for photo in photos)
@@ -137,8 +137,10 @@ def without_copied_folders(photos: Sequence[Photo], root: Path) -> list[Photo]:
         for folder in folders_above(photo.name):
             inside[folder].append(photo)
     copies: tuple[str, ...] = ()
-    for folder in sorted(inside, key=lambda f: (sizes[f], inside[f][0].name.count("/"), f), reverse=True):
-        twins = [[n for n in by_digest[p.digest] if not n.startswith((folder, *copies))] for p in inside[folder]]
+    order = {folder: (sizes[folder], own[0].name.count("/"), -folder.count("/")) for folder, own in inside.items()}
+    for folder in sorted(sorted(inside, reverse=True), key=order.__getitem__, reverse=True):
+        away = (folder, *copies)
+        twins = [[name for name in by_digest[own.digest] if not name.startswith(away)] for own in inside[folder]]
         homes = {names[0].rpartition("/")[0] for names in twins if names}
         if not folder.startswith(copies) and len(homes) > 1 and 2 * sum(map(bool, twins)) > sizes[folder]:
             copies += (folder,)

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['read_groups']
 
-# %% ../../nbs/api/data/groups.ipynb #7ada95
+# %% ../../nbs/api/data/groups.ipynb #fa3182
 import os
 import warnings
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ from .label_tables import FILE_COLUMNS
 from .tables import read_user_table, tidy
 from ..errors import InputError
 
-# %% ../../nbs/api/data/groups.ipynb #6cfe5e
+# %% ../../nbs/api/data/groups.ipynb #56ced1
 _MOST_VALUES = 20
 
 
@@ -54,7 +55,8 @@ def read_groups(path: str | Path, photos: Images) -> pd.DataFrame:
     lines = [_line(table, by_name[own[:1]], own, name, path) for own, name in zip(paths, photos.names, strict=True)]
     if not any(lines):
         raise InputError(f"{path} lists none of the photos to be scored, such as {photos.names[0]}. Check its paths.")
-    groups = table.drop(columns="file").map(lambda cell: tidy(cell) or "(empty)").reindex(lines).fillna("(not listed)")
+    cells = table.drop(columns="file").map(lambda cell: tidy(normalize("NFKC", cell)) or "(empty)")
+    groups = cells.reindex(lines).fillna("(not listed)")
     varied = groups.columns[groups.nunique() > _MOST_VALUES].tolist()
     if len(varied) == len(groups.columns):
         raise InputError(

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['ImageSource', 'Images', 'readable', 'listed_sources', 'open_images', 'join', 'one_image']
 
-# %% ../../nbs/api/data/images.ipynb #947faa
+# %% ../../nbs/api/data/images.ipynb #ab302d
 import hashlib
 import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, cast
 
 from PIL import Image
@@ -105,7 +104,7 @@ class Images(Dataset):
 
 ImageSource = str | os.PathLike | Dataset | Sequence[str | os.PathLike | Dataset] | Sequence[tuple[Image.Image, Any]]
 
-# %% ../../nbs/api/data/images.ipynb #c2b49b
+# %% ../../nbs/api/data/images.ipynb #a4cea0
 def readable(photos: Sequence[Photo], source: object, classes: Sequence[str] | None = None) -> Images:
     "The readable ones among the checked `photos` of `source`, with one warning that names the others."
     good = [photo for photo in photos if not photo.problem]
@@ -126,10 +125,6 @@ def listed_sources(source: ImageSource) -> list[ImageSource]:
     return list(cast(list, source)) if several else [source]
 
 
-def _absolute(path: str | os.PathLike) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))
-
-
 def open_images(source: ImageSource, scoring: bool = False) -> Images:
     """The readable images of a folder, a table of labels, shards, one file, a torch `Dataset`, or a list of those.
 
@@ -137,7 +132,7 @@ def open_images(source: ImageSource, scoring: bool = False) -> Images:
     if isinstance(source, Images):
         return source
     if isinstance(source, str | os.PathLike):
-        return readable(read_path(_absolute(source), scoring), source)
+        return readable(read_path(source, scoring), source)
     if (sources := listed_sources(source))[0] is not source:
         return join(*(open_images(each, scoring) for each in sources))
     if not isinstance(source, Dataset | Iterable):
@@ -152,7 +147,7 @@ def join(*sources: ImageSource, unlabelled: Sequence[ImageSource] = ()) -> Image
     skipped = {name: problem for part in parts for name, problem in part.skipped.items()}
     return Images([photo for part in parts for photo in part.photos], classes, skipped)
 
-# %% ../../nbs/api/data/images.ipynb #ed8ecd
+# %% ../../nbs/api/data/images.ipynb #f26402
 def _entries(manifest: dict[str, Any]) -> list[tuple[str, str | None, str, str]]:
     try:
         if manifest["format_version"] > _FORMAT_VERSION:
@@ -168,7 +163,7 @@ def _entries(manifest: dict[str, Any]) -> list[tuple[str, str | None, str, str]]
 def _candidates(source: ImageSource) -> list[Photo]:
     "All the photos of `source`, whatever their split or label."
     if isinstance(source, str | os.PathLike):
-        return every_photo(_absolute(source))
+        return every_photo(source)
     if (sources := listed_sources(source))[0] is not source:
         return [photo for each in sources for photo in _candidates(each)]
     return open_images(source).photos

@@ -22,7 +22,7 @@ from .splits import spaced, split_of
 from .tables import NoColumns, has_columns, read_user_table, tidy
 from ..errors import InputError
 
-# %% ../../nbs/api/data/label_tables.ipynb #de2b6b
+# %% ../../nbs/api/data/label_tables.ipynb #00540f
 FILE_COLUMNS = ["file", "filename", "filepath", "img_filename", "image_filename", "image_file", "image_path"]
 FILE_COLUMNS += ["img_path", "path", "image", "img", "image_name", "photo", "fname", "image_id", "id", "name"]
 FILE_COLUMNS += ["img_name", "img_id", "id_code", "isic_id", "image_index"]
@@ -46,19 +46,20 @@ class PathOptions(NamedTuple):
         return self.file_column | {"label": [self.label] if self.label else _LABEL_COLUMNS}
 
 
-def split_options(path: Path) -> tuple[Path, PathOptions]:
-    "A path without the options that follow it, and those."
-    place, *parts = [path] if os.path.exists(path) else re.split(r",\s*(file|label|split)=", str(path))
+def split_options(source: str | os.PathLike) -> tuple[Path, PathOptions]:
+    "The absolute path in `source`, and the options that follow it."
+    text = os.path.expanduser(os.fspath(source))
+    place, *parts = [text] if os.path.exists(text) else re.split(r",\s*(file|label|split)=", text)
     return Path(os.path.abspath(place)), PathOptions(**dict(zip(parts[::2], parts[1::2], strict=True)))
 
-# %% ../../nbs/api/data/label_tables.ipynb #58dbef
+# %% ../../nbs/api/data/label_tables.ipynb #da40e0
 BIRDS = ("landbird", "waterbird")
 _FLAGS = {"1": 1, "true": 1, "0": 0, "false": 0, "-1": -1, "": -1}
 
 
 def _flag(cell: str) -> int:
-    "Yes (1), no (0), nothing (-1), or something else (2). NumPy writes a one as 1.000000000000000000e+00."
-    return _FLAGS.get(re.sub(r"[.,]0+(e\+0+)?$", "", cell.strip().lower()), 2)
+    "Yes (1), no (0), nothing (-1), or something else (2)."
+    return _FLAGS.get(re.sub(r"[.,]0+$", "", tidy(cell).lower()), 2)
 
 
 def _one_hot(table: pd.DataFrame, path: Path, label: str) -> pd.Series:

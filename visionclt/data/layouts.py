@@ -73,7 +73,7 @@ def _label_validation(photos: list[Photo], root: Path) -> list[Photo]:
     labels = _validation_labels(path)
     return [photo._replace(label=labels.get(number) or None) for photo, number in zip(photos, numbers, strict=True)]
 
-# %% ../../nbs/api/data/layouts.ipynb #c30f40
+# %% ../../nbs/api/data/layouts.ipynb #c78301
 def _photos_in(file: str) -> list[Photo]:
     return shard_photos(Path(file)) if is_shard(file) else [Photo(portable_name(Path(file).name), File(file))]
 
@@ -87,9 +87,7 @@ def _read_whole_files(files: list[str], source: Path, options: PathOptions, scor
     if options.file or options.label:
         raise InputError(f"label= and file= name columns of a CSV or JSON Lines table. Leave them out for {files[0]}.")
     above = os.path.commonpath([os.path.dirname(file) for file in files])
-    wholes = [
-        Photo("", File(file), split=split_of(file.removeprefix(above)) if is_shard(file) else "") for file in files
-    ]
+    wholes = [Photo("", File(file), split=split_of(file.removeprefix(above))) for file in filter(is_shard, files)]
     if not any(whole.split for whole in wholes):
         return one_split(with_folder_splits(read_files(files)), source, options.split, scoring)
     return read_files([whole.place.file for whole in one_split(wholes, source, options.split, scoring)])
@@ -104,7 +102,7 @@ def _expand(path: Path) -> list[str]:
         return files
     raise no_path(path)
 
-# %% ../../nbs/api/data/layouts.ipynb #c7ada2
+# %% ../../nbs/api/data/layouts.ipynb #80a243
 def _listed(table: str, files: dict[str, str], options: PathOptions) -> list[Photo]:
     folder = table[: table.rfind("/") + 1]
     own = {name.removeprefix(folder): file for name, file in files.items() if name.startswith(folder)}
@@ -142,12 +140,12 @@ def _merged(tables: dict[str, list[Photo]], photos: list[Photo], files: dict[str
                     f"Both {files[sources[photo.name]]} and {table} hold labels, and they differ for {photo.name}. "
                     "Give the path of the one that you mean."
                 )
-            named = split_of(Path(table).stem) if len(tables) > 1 else ""
+            named = split_of(Path(table).stem)
             split = photo.split or max(known.split, named, key=lambda split: (split not in ("", "train"), bool(split)))
             merged[photo.name] = photo._replace(split=split)
     return sorted(merged.values(), key=lambda photo: photo.name)
 
-# %% ../../nbs/api/data/layouts.ipynb #5a5a70
+# %% ../../nbs/api/data/layouts.ipynb #feaf8c
 def _are_classes(labels: set[str | None]) -> bool:
     names = set(filter(None, labels))
     numbered = r"(part|batch|fold|chunk|shard|patient|images?)\D?\d+$"
@@ -173,16 +171,15 @@ def _table_wins(tables: dict[str, list[Photo]], photos: list[Photo], root: Path,
 def _read_folder(root: Path, options: PathOptions, scoring: bool) -> list[Photo]:
     files = list_files(root)
     photos = with_folder_splits(without_masks(photos_among(files)))
-    if len(photos) <= len(shards := [file for name, file in files.items() if is_shard(name)]):
-        if photos:
-            raise InputError(f"{root} holds both images and shards. Give a pattern, such as *{Path(shards[0]).suffix}.")
+    shards = [file for name, file in files.items() if is_shard(name)]
+    if not photos:
         return _read_whole_files(shards, root, options, scoring) if shards else []
+    if len(photos) <= len(shards):
+        raise InputError(f"{root} holds both images and shards. Give a pattern, such as *{Path(shards[0]).suffix}.")
     by_folder = options.label == "folders"
     tables, faults = ({}, []) if by_folder else _read_tables(files, options)
     if not (tables or by_folder) and (options.file or options.label):
-        raise [*faults, InputError(f"No table in {root} lists its photos. Add ,file=COLUMN or give the table's path.")][
-            0
-        ]
+        raise faults[0] if faults else InputError(f"No table in {root} lists its photos. Add ,file=COLUMN to the path.")
     merged = _merged(tables, photos, files)
     if tables and _table_wins(tables, photos, root, options):
         chosen = one_split(merged, root, options.split, scoring)
@@ -199,9 +196,9 @@ def _read_folder(root: Path, options: PathOptions, scoring: bool) -> list[Photo]
     return good + [photo for photo in checked if photo.problem]
 
 
-def read_path(path: Path, scoring: bool = False) -> list[Photo]:
-    "The checked photos of one split at the absolute `path`, unreadable ones included."
-    path, options = split_options(path)
+def read_path(source: str | os.PathLike, scoring: bool = False) -> list[Photo]:
+    "The checked photos of one split of `source`, unreadable ones included."
+    path, options = split_options(source)
     if path.is_dir():
         photos = _read_folder(path, options, scoring)
     elif path.exists() and is_table(path.name):
@@ -213,9 +210,9 @@ def read_path(path: Path, scoring: bool = False) -> list[Photo]:
     return with_one_label_each(photos, path)
 
 
-def every_photo(path: Path) -> list[Photo]:
-    "The checked photos of all splits at the absolute `path`, copies and masks included, for finding some by content."
-    path, options = split_options(path)
+def every_photo(source: str | os.PathLike) -> list[Photo]:
+    "The checked photos of all splits of `source`, copies and masks included, for finding some by content."
+    path, options = split_options(source)
     if path.is_dir():
         files = list_files(path)
         return check(photos_among(files)) or read_files([file for name, file in files.items() if is_shard(name)])

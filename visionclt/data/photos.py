@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Place', 'File', 'digest_of', 'some', 'Photo', 'stamp', 'thread_count', 'check']
 
-# %% ../../nbs/api/data/photos.ipynb #c2
+# %% ../../nbs/api/data/photos.ipynb #d1ac7f
 import hashlib
 import os
 import sqlite3
@@ -19,7 +19,7 @@ from typing import NamedTuple, Protocol
 import PIL
 from PIL import Image, ImageFile
 
-from .decoding import decode, examine, read_header
+from .decoding import decode, examine
 from ..errors import InputError
 from ..files import cache_dir
 from ..progress import progress
@@ -112,7 +112,7 @@ def _remember(photos: Sequence[Photo], stamps: dict[str, str]) -> None:
     with suppress(sqlite3.Error, OSError), closing(_connect()) as memory, memory:
         memory.executemany("insert or replace into verdicts values (?, ?, ?, ?, ?)", rows)
 
-# %% ../../nbs/api/data/photos.ipynb #d2d3b7
+# %% ../../nbs/api/data/photos.ipynb #38f92f
 def thread_count() -> int:
     "How many threads read images."
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -132,17 +132,6 @@ def _strict_pillow() -> Iterator[None]:
         ImageFile.LOAD_TRUNCATED_IMAGES = lenient
 
 
-def _refuse_oversized(photo: Photo) -> None:
-    try:
-        # Even a blank image of that size takes more bytes than this, and `examine` catches any that does not.
-        if isinstance(photo.place, File) and os.path.getsize(photo.place.file) > 20_000:
-            read_header(photo.place.file, photo.name).close()
-    except InputError:
-        raise
-    except Exception:  # `examine` will say what is wrong with it.
-        return
-
-
 def _judge(photo: Photo) -> Photo:
     try:
         data = photo.place.read()
@@ -152,11 +141,6 @@ def _judge(photo: Photo) -> Photo:
     return photo._replace(digest=digest_of(data), problem=problem, bits=bits)
 
 
-def _judge_all(photos: Sequence[Photo], pool: ThreadPoolExecutor) -> list[Photo]:
-    handfuls = [photos[start : start + 16] for start in range(0, len(photos), 16)]
-    return [photo for judged in pool.map(lambda some: list(map(_judge, some)), handfuls) for photo in judged]
-
-
 def check(photos: Sequence[Photo]) -> list[Photo]:
     "`photos` with their digests, and with a `problem` on each that cannot be read."
     stamps = {file: stamp(file) for file in {photo.place.file for photo in photos}}
@@ -164,11 +148,9 @@ def check(photos: Sequence[Photo]) -> list[Photo]:
     new = [index for index, photo in enumerate(checked) if not (photo.digest or photo.problem)]
     bar = progress(total=len(new), desc="Checking images", unit="image")
     with bar, _strict_pillow(), ThreadPoolExecutor(thread_count()) as pool:
-        for index in new:
-            _refuse_oversized(photos[index])
         for start in range(0, len(new), 1024):
             indices = new[start : start + 1024]
-            judged = _judge_all([photos[index] for index in indices], pool)
+            judged = list(pool.map(_judge, [photos[index] for index in indices]))
             _remember(judged, stamps)
             for index, photo in zip(indices, judged, strict=True):
                 checked[index] = photo

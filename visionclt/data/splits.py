@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['spaced', 'split_of', 'folders_above', 'with_folder_splits', 'one_split']
 
-# %% ../../nbs/api/data/splits.ipynb #906858
+# %% ../../nbs/api/data/splits.ipynb #81052e
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 from .photos import Photo
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/data/splits.ipynb #0806e0
+# %% ../../nbs/api/data/splits.ipynb #7a3cfd
 _SPELLINGS = {
     "train": "train|training|trn|trainval",
     "val": "val|valid|validation|dev|eval|evaluation",
@@ -27,7 +28,8 @@ _SPELLINGS = {
 
 def spaced(name: str) -> str:
     "The words and numbers in `name`, in lower case with a space between them."
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFKC", name))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", parted.lower()))
 
 
 @lru_cache(maxsize=4096)
@@ -37,7 +39,7 @@ def split_of(name: str) -> str:
     found = [split for split, words in _SPELLINGS.items() if re.search(rf"\b({words})(set|data|images)?\b", text)]
     return found[0] if len(found) == 1 or found == ["train", "val"] else ""
 
-# %% ../../nbs/api/data/splits.ipynb #81ad8d
+# %% ../../nbs/api/data/splits.ipynb #34e2c2
 def folders_above(name: str) -> list[str]:
     "The folders on the way to the file `name`, each ending in a slash."
     return [name[: slash.end()] for slash in re.finditer("/", name)]
@@ -56,11 +58,13 @@ def with_folder_splits(photos: Sequence[Photo]) -> list[Photo]:
         bare = {name for name in named if name.isalpha()}
         if len(set(map(split_of, named))) > 1 and (2 * len(named) >= len(names) or len(bare) > 1):
             splits |= named
-        splits |= {name for name in named if len(children[f"{parent}{name}/"] & names) > 1}
+        words = {name for name in names if not name.isdecimal()}
+        splits |= {name for name in names if len(children[f"{parent}{name}/"] & words) > 1}
     found = {folder: next((name for name in folder.split("/") if name in splits), "") for folder in set(folders)}
-    return [p._replace(split=split_of(found[f])) if found[f] else p for p, f in zip(photos, folders, strict=True)]
+    outermost = zip(photos, map(found.__getitem__, folders), strict=True)
+    return [photo._replace(split=split_of(name) or name) if name else photo for photo, name in outermost]
 
-# %% ../../nbs/api/data/splits.ipynb #fcddd7
+# %% ../../nbs/api/data/splits.ipynb #646ca1
 def _has_classes(photos: Sequence[Photo]) -> bool:
     return len({photo.label or photo.name.rpartition("/")[0] for photo in photos}) > 1
 
@@ -79,7 +83,7 @@ def one_split(photos: Sequence[Photo], source: Path, wanted: str = "", scoring: 
         return by_split[split]
     choices = [split for split in (["val", "test", "train", ""] if scoring else ["train", ""]) if split in by_split]
     if not choices:
-        raise InputError(f'{source} has the splits {", ".join(named)}. Choose one, as in "{source},split={named[0]}".')
+        raise InputError(f"{source} has the splits {', '.join(named)}. Add ,split=NAME or ,split=all to the path.")
     split = next((each for each in choices if scoring and _has_classes(by_split[each])), choices[0])
     warnings.warn(
         f"Of {source}, only {f'the split {split}' if split else 'what is in no split'} is read. "

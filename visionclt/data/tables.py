@@ -153,7 +153,7 @@ def read_user_table(path: str | Path, required: Columns, optional: Columns = (),
         raise InputError(f"{path} has no rows below its header. Add some.")
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(positions))
 
-# %% ../../nbs/api/data/tables.ipynb #c9
+# %% ../../nbs/api/data/tables.ipynb #ea6110
 def tidy(cell: str) -> str:
-    "`cell` without surrounding space, and without the zero decimals of a whole number."
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", cell.strip())
+    "`cell` with plain spaces and none around it, and without the zero decimals of a whole number."
+    return re.sub(r"^(-?\d+)([.,]00?|[.,]0+[eE]\+0+)$", r"\1", cell.replace("\xa0", " ").strip())
