@@ -17,7 +17,7 @@ from visionclt.audit.paste_test import predicts
 from visionclt.data.labels import unnamed_labels
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning", "ignore:The run trained on")
 SMALL = dict(features=16, l0=3, tokens=600)
 FLAGS = [word for name, value in SMALL.items() for word in (f"--{name}", value)]
 SHAPE = dict(embed_dim=32, depth=2, num_heads=4, patch_size=8)

@@ -68,7 +68,9 @@ def test_from_a_checkpoint_to_a_repaired_model(cli, classes, tmp_path, monkeypat
     sizes = ["--features", 96, "--l0", 8, "--tokens", 20_000, "--batch", 256]
     succeed("train", "--model", model, "--images", "photos", "--out", "run", *sizes)
     result = json.loads(succeed("evaluate", "run", "--images", "photos", "--json"))
-    assert result["accuracy"] == (logits.argmax(1) == labels).double().mean().item() > 0.5
+    stored = json.loads((tmp_path / "run/images.json").read_text())
+    held_out = table.filename.isin([stored["names"][index] for index in stored["held_out"]]).tolist()
+    assert result["accuracy"] == (logits.argmax(1) == labels)[held_out].double().mean().item() > 0.5
 
     assert "too few" not in succeed("audit", "run", "--class", names[0], "--images", "photos", "--out", "audit")
     picked = pd.read_csv("audit/audit.csv").concept[:3]

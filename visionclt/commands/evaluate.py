@@ -18,7 +18,7 @@ from ..features.folder import held_out_in, read_manifest
 from ..features.run import Run, load_run
 from ..replacement.metrics import transcoder_metrics
 
-# %% ../../nbs/api/commands/evaluate.ipynb #d42c37
+# %% ../../nbs/api/commands/evaluate.ipynb #446ef5
 def _warn_of_chance(run: Run, images: Images, result: dict[str, Any]) -> None:
     head = run.head
     if head is None or not images.classes:
@@ -48,9 +48,7 @@ def _to_score(run: Run, images: Images) -> tuple[Images, int]:
     unseen = images.subset(index for index, photo in enumerate(images.photos) if photo.digest not in seen)
     if held_out and len(unseen) >= FEWEST_HELD_OUT:
         return unseen, 0
-    if count := len(images) - len(unseen):
-        warnings.warn(f"The run trained on {count:,} of these {len(images):,} photos, which flatters it.", stacklevel=3)
-    return images, count
+    return images, len(images) - len(unseen)
 
 
 def evaluate(run: str | Path | Run, *, images: ImageSource, device: str | None = None) -> dict[str, Any]:
@@ -70,5 +68,7 @@ def evaluate(run: str | Path | Run, *, images: ImageSource, device: str | None =
     images, seen = _to_score(run, given)
     result = transcoder_metrics(run.backbone, run.transcoder, images)
     result |= {"seen_images": seen, "seen_images_left_out": len(given) - len(images)}
+    if seen:
+        warnings.warn(f"The run trained on {seen:,} of these {len(images):,} photos, which flatters it.", stacklevel=2)
     _warn_of_chance(run, images, result)
     return result
