@@ -16,7 +16,7 @@ from numba import config, njit, prange, set_num_threads, types
 from numba.extending import overload
 from numpy import ndarray
 
-# %% ../../nbs/api/clt/kernels.ipynb #8b130d
+# %% ../../nbs/api/clt/kernels.ipynb #0d015e
 def _wide(value: Any) -> np.float32:
     "A stored number as fp32. Compiled code only."
     raise NotImplementedError
@@ -59,7 +59,7 @@ def _compiled(parallel: bool) -> Callable[[Callable], Callable]:
 def _use_torch_threads() -> None:
     "Numba starts a thread for each core, whatever OMP_NUM_THREADS says, and makes torch use as many."
     threads = torch.get_num_threads()
-    set_num_threads(min(threads, config.NUMBA_NUM_THREADS))
+    set_num_threads(min(threads, config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
 

@@ -63,7 +63,7 @@ def run_commands(folder: Path, protocol: Protocol, seed: int) -> dict:
     if (read_table(out / "audit" / "cues.csv").verdict == "shortcut").any():
         given += ["--audit", out / "audit", "--test", folder / "test", "--steps", protocol.steps, "--seed", seed]
         given += ["--groups", folder / "artefacts.csv"] if (folder / "artefacts.csv").exists() else []
-        costs["cues"] = time_command("repair", out / "audit" / "run", *given, "--out", out / "repair")
+        costs["cues"] = time_command("repair", out / "audit" / "run", *given, "--force", "--out", out / "repair")
     return {"name": name, "costs": costs}
 
 # %% ../../nbs/api/experiments/natural.ipynb #c7
