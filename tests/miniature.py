@@ -35,13 +35,13 @@ def _timm(file, classes):
 def _language(folder, kind, **more):
     shape = dict(hidden_size=16, intermediate_size=32, num_hidden_layers=2, num_attention_heads=4, vocab_size=50257)
     torch.manual_seed(0)
-    hf.AutoModelForCausalLM.from_config(kind(**shape, **more)).save_pretrained(folder)
+    hf.AutoModelForCausalLM.from_config(kind(**shape | more)).save_pretrained(folder)
     hf.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder)
     return str(folder)
 
 
 def models(folder):
-    "A stand-in for each of the profile's models. GPT-2 stays itself, since its known heads are scored."
+    "A stand-in for each of the profile's models."
     return {
         "clip": _open_clip(folder / "clip", 16),
         "clip16": _open_clip(folder / "clip16", 8),
@@ -49,6 +49,7 @@ def models(folder):
         "dino": _timm(folder / "dino.pt", 0),
         "small": _timm(folder / "small.pt", 0),
         "tiny": _timm(folder / "tiny.pt", 0),
+        "gpt2": _language(folder / "gpt2", hf.GPT2Config, hidden_size=24, num_attention_heads=12),
         "llama": _language(folder / "llama", hf.LlamaConfig, num_key_value_heads=2),
         "qwen": _language(folder / "qwen", hf.Qwen3Config, num_key_value_heads=2, head_dim=8),
     }

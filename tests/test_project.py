@@ -18,7 +18,8 @@ import torch
 from jaxtyping import TypeCheckError
 
 import visionclt
-from visionclt.reproduce.code import STAGE_CODE, TRAINING_CODE
+from visionclt.features.new_run import fit
+from visionclt.reproduce.dictionaries import AFTER_TRAINING
 from visionclt.reproduce.monosemanticity import score
 
 REPO = Path(__file__).parent.parent
@@ -53,7 +54,7 @@ def test_the_notebooks_are_clean_and_the_export_is_current(copy):
 
 
 LAYERS = "errors files hardware progress data backbones clt replacement features circuits smartcirc audit viz exports"
-LAYERS += " experiments reproduce book commands cli __main__"
+LAYERS += " reproduce book commands cli __main__"
 
 
 def modules():
@@ -111,16 +112,15 @@ def test_the_library_does_not_import_the_test_helpers(imports):
     assert users == set()
 
 
-def test_no_command_but_reproduce_needs_the_experiments(imports):
+def test_no_command_but_reproduce_needs_the_articles_machinery(imports):
     commands = [module for module in imports if package(module) == "commands"]
-    needing = {module for module in commands if "experiments" in map(package, nx.descendants(imports, module))}
+    needing = {module for module in commands if "reproduce" in map(package, nx.descendants(imports, module))}
     assert len(commands) > 10 and needing <= {"commands.reproduce"}
 
 
-@pytest.mark.parametrize("hashed", [TRAINING_CODE, STAGE_CODE])
-def test_a_cache_key_covers_all_the_code_that_it_can_reach(imports, hashed):
-    reached = {package(source) for module, source in imports.edges if package(module) in hashed}
-    assert "backbones" in reached and reached <= set(hashed)
+def test_a_runs_cache_key_covers_all_the_code_that_training_can_reach(imports):
+    reached = {package(module) for module in nx.descendants(imports, fit.__module__.removeprefix("visionclt."))}
+    assert "backbones" in reached and not reached & set(AFTER_TRAINING)
 
 
 # Modules that offer the same functions, for different libraries or devices.

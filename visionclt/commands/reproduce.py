@@ -24,7 +24,7 @@ from ..reproduce.results import keep_out_of_git, set_aside
 from ..reproduce.runner import run_notebook
 from ..reproduce.setup import with_variant
 
-# %% ../../nbs/api/commands/reproduce.ipynb #c5
+# %% ../../nbs/api/commands/reproduce.ipynb #7fd754
 def _run_all(profile: Profile, given: dict[str, dict[str, Any]], tables: dict[str, Any]) -> pd.DataFrame:
     shared = profile.model_dump(exclude=set(TABLES), exclude_none=True) | tables
     with claim(profile.folder, "figures") as folder:
@@ -84,6 +84,8 @@ def reproduce_papers(
     """
     for name in names:
         look_up("notebook", name, paper_notebooks())
+    if "planted_shortcut" in names:
+        names += ("shortcut_benchmark",)  # whose trials it reads
     chosen = [name for name in paper_notebooks() if name in names or not names]
     own = parse_changes(changes, chosen)
     tables = {table: own.pop(table) for table in TABLES if table in own}

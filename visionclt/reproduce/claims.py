@@ -5,14 +5,22 @@
 # %% auto #0
 __all__ = ['by_family', 'concept_claims']
 
-# %% ../../nbs/api/reproduce/claims.ipynb #bcc1cafb
+# %% ../../nbs/api/reproduce/claims.ipynb #87ba1e
 from functools import partial
 
 import pandas as pd
 
-from .effects import Claim, Effect, is_cramped, lead, level, rise, rows_where
+from visionclt.reproduce.effects import (
+    Claim,
+    Effect,
+    change_along,
+    is_saturated,
+    lead_over_rivals,
+    mean_effect,
+    rows_where,
+)
 
-# %% ../../nbs/api/reproduce/claims.ipynb #28e3002c
+# %% ../../nbs/api/reproduce/claims.ipynb #98fc8b
 _FAMILIES = {"vit": "vit", "dino": "dino", "clip": "clip", "siglip": "clip"}
 
 
@@ -24,7 +32,7 @@ def by_family(table: pd.DataFrame) -> pd.DataFrame:
 def _lost(table: pd.DataFrame, model: str) -> Effect:
     table = by_family(table)
     if "low" in table:
-        return level(table, model=model, condition="ours", metric="accuracy_lost")
+        return mean_effect(table, model=model, condition="ours", metric="accuracy_lost")
     accuracy = rows_where(table, model=model).set_index("condition").value
     return Effect(1 - accuracy.ours / accuracy.original)
 
@@ -32,29 +40,31 @@ def _lost(table: pd.DataFrame, model: str) -> Effect:
 def _above(table: pd.DataFrame, model: str, rule: str) -> Effect:
     table = by_family(table)
     if "low" in table:
-        return level(table, model=model, condition=rule, metric="accuracy_above_ours")
-    return lead(table, rule, ["ours"], model=model)
+        return mean_effect(table, model=model, condition=rule, metric="accuracy_above_ours")
+    return lead_over_rivals(table, rule, ["ours"], model=model)
 
 
 def _gain(table: pd.DataFrame, model: str, measure: str) -> Effect:
     "The paper names no setting. The one that counts is that of Marks et al., with the first third left alone."
     table = rows_where(by_family(table), model=model)
     if "setting" not in table:
-        return level(table, metric=f"{measure}_gain")
+        return mean_effect(table, metric=f"{measure}_gain")
     table = rows_where(table, setting="later_layers")
     curves = table[(table.metric == measure) & table.condition.isin(["clt", "sae"])]
     curves = curves[curves.nodes < curves.nodes.max()].groupby("condition").value.mean()
-    return level(table, condition="clt_over_sae", metric=f"{measure}_gain")._replace(cramped=is_cramped(curves))
+    return mean_effect(table, condition="clt_over_sae", metric=f"{measure}_gain")._replace(
+        saturated=is_saturated(curves)
+    )
 
 
 def _densest(table: pd.DataFrame, family: str, kind: str) -> Effect:
     named = table.assign(condition=by_family(table).model)
-    return lead(named, family, sorted({"clip", "dino", "vit"} - {family}), metric=kind)
+    return lead_over_rivals(named, family, sorted({"clip", "dino", "vit"} - {family}), metric=kind)
 
 
 def _rise_with_depth(table: pd.DataFrame, model: str) -> Effect:
     runs = rows_where(by_family(table).assign(run=table.model), model=model)
-    return rise(runs, "layer", "run")
+    return change_along(runs, "layer", "run")
 
 
 def _ablation_drop(table: pd.DataFrame) -> Effect:
@@ -62,13 +72,15 @@ def _ablation_drop(table: pd.DataFrame) -> Effect:
     # A circuit whose loss leaves nine tenths of the logit does not carry it.
     return Effect(1 - values["logit_ablated"] / values["logit"] - 0.1)
 
-# %% ../../nbs/api/reproduce/claims.ipynb #fdeb0ab2
+# %% ../../nbs/api/reproduce/claims.ipynb #c1af18
 _MODELS = {"vit": "the supervised ViT", "dino": "DINO", "clip": "CLIP (or SigLIP)"}
 
 
 def _global_claims() -> list[Claim]:
-    sweep = partial(Claim, "fig3", "fig03_sweep", theirs="CLIP B/32, trained to convergence")
-    table1 = partial(Claim, "table1", "table1_global_ablation", theirs="6,144 features and 250M tokens of ImageNet")
+    sweep = partial(Claim, "fig3", "fig03_sweep", paper_setup="CLIP B/32, trained to convergence")
+    table1 = partial(
+        Claim, "table1", "table1_global_ablation", paper_setup="6,144 features and 250M tokens of ImageNet"
+    )
     claims = [
         *(
             Claim(
@@ -84,22 +96,22 @@ def _global_claims() -> list[Claim]:
         sweep(
             "A larger L0 reconstructs better",
             "rise in explained variance",
-            partial(rise, along="target_l0", fixed="features", metric="explained_variance"),
+            partial(change_along, along="target_l0", fixed="features", metric="explained_variance"),
         ),
         sweep(
             "A larger L0 is less monosemantic",
             "fall in the score",
-            partial(rise, along="target_l0", fixed="features", scale=-1, metric="monosemanticity"),
+            partial(change_along, along="target_l0", fixed="features", scale=-1, metric="monosemanticity"),
         ),
         sweep(
             "A larger dictionary reconstructs better",
             "rise in explained variance",
-            partial(rise, along="features", fixed="target_l0", metric="explained_variance"),
+            partial(change_along, along="features", fixed="target_l0", metric="explained_variance"),
         ),
         sweep(
             "A larger dictionary is less monosemantic",
             "fall in the score",
-            partial(rise, along="features", fixed="target_l0", scale=-1, metric="monosemanticity"),
+            partial(change_along, along="features", fixed="target_l0", scale=-1, metric="monosemanticity"),
         ),
     ]
     for model, name in _MODELS.items():
@@ -131,13 +143,13 @@ def _global_claims() -> list[Claim]:
 
 
 def _instance_claims() -> list[Claim]:
-    fig5 = partial(Claim, "fig5", "fig05_faithfulness", theirs="6,144 features and 250M tokens, 50 classes")
+    fig5 = partial(Claim, "fig5", "fig05_faithfulness", paper_setup="6,144 features and 250M tokens, 50 classes")
     table2 = partial(
         Claim,
         "table2",
         "table2_waterbirds",
         definition="difference in accuracy on waterbirds on land",
-        theirs="CLIP B/32 on the real Waterbirds",
+        paper_setup="CLIP B/32 on the real Waterbirds",
     )
     rivals = {
         "the original": ["original"],
@@ -177,7 +189,7 @@ def _instance_claims() -> list[Claim]:
         *(
             table2(
                 f"On waterbirds on land, the paper's removal beats {name}",
-                effect=partial(lead, first="ours", rivals=others, metric="waterbird_on_land"),
+                effect=partial(lead_over_rivals, first="ours", rivals=others, metric="waterbird_on_land"),
             )
             for name, others in rivals.items()
         ),
@@ -189,7 +201,7 @@ def _finds_cue(table: pd.DataFrame, name: str) -> Effect:
     if counts.photos < 20:
         raise LookupError(f"{counts.photos:.0f} photos are too few")
     # The interval is chance's own spread, and no doubt about our figure. A find has to clear all of it.
-    return Effect(level(table, condition=name, metric="cue_lead_over_chance", rule="paper_rule").low)
+    return Effect(mean_effect(table, condition=name, metric="cue_lead_over_chance", rule="paper_rule").low)
 
 
 def concept_claims() -> list[Claim]:

@@ -21,10 +21,10 @@ from ..errors import InputError, unknown
 from ..files import resource
 from .profiles import TABLES, Profile, look_up, merge, parse_text, read_parameters
 
-# %% ../../nbs/api/reproduce/parameters.ipynb #c5
+# %% ../../nbs/api/reproduce/parameters.ipynb #d4e805
 def paper_notebooks() -> dict[str, Path]:
     "The paper notebooks by name, in the order in which they run."
-    rank = {"class_circuit": -2, "train": -1, "scorecard": 1}
+    rank = {"class_circuit": -2, "train": -1, "planted_shortcut": 1, "scorecard": 2}
     files = sorted(resource("paper").glob("[!._]*.ipynb"), key=lambda file: (rank.get(file.stem, 0), file.stem))
     return {file.stem: file for file in files}
 

@@ -21,19 +21,20 @@ from .effects import Claim, Effect
 from .published import published
 from .search_claims import search_claims
 
-# %% ../../nbs/api/reproduce/scorecard.ipynb #cb308c5c
-def verdict(ours: Effect, theirs: float) -> str:
-    if np.isnan(ours.value):
+# %% ../../nbs/api/reproduce/scorecard.ipynb #04d0f1
+def verdict(measured: Effect, reported: float) -> str:
+    "Whether a claim holds, from our effect and the published one, which may be NaN."
+    if np.isnan(measured.value):
         return "not run"
-    sought = 0.1 if np.isnan(theirs) else theirs
-    if ours.cramped or (ours.low <= 0 and ours.high >= sought):
+    sought = 0.1 if np.isnan(reported) else reported
+    if measured.saturated or (measured.low <= 0 and measured.high >= sought):
         return "cannot tell"
-    if ours.value <= np.fmax(0.01, 0.1 * theirs):  # one example in a hundred is a tie
+    if measured.value <= np.fmax(0.01, 0.1 * reported):  # one example in a hundred is a tie
         return "does not hold"
-    return "holds in direction only" if ours.low <= 0 or ours.value < 0.75 * theirs else "holds"
+    return "holds in direction only" if measured.low <= 0 or measured.value < 0.75 * reported else "holds"
 
-# %% ../../nbs/api/reproduce/scorecard.ipynb #0878f6e9
-def _theirs(claim: Claim) -> float:
+# %% ../../nbs/api/reproduce/scorecard.ipynb #9714b0
+def _published_effect(claim: Claim) -> float:
     paper = "s3martcirc" if claim.item.startswith("s3 ") else "concept-circuits"
     with suppress(InputError, LookupError):  # the paper gives no number for it
         return claim.effect(published(paper, claim.item.removeprefix("s3 "))).value
@@ -47,29 +48,31 @@ def _set_up(record: dict[str, Any]) -> str:
 
 
 def _row(claim: Claim, folder: Path) -> dict[str, Any]:
-    ours = Effect(np.nan)
-    theirs = _theirs(claim)
+    measured = Effect(np.nan)
+    reported = _published_effect(claim)
     path = folder / f"{claim.notebook}.csv"
     try:
-        ours = claim.effect(read_table(path))
-        differences = f"Paper: {claim.theirs}. Here: {_set_up(json.loads(path.with_suffix('.json').read_bytes()))}."
-        differences = "Both sides sit at the metric's floor or ceiling. " * ours.cramped + differences
+        measured = claim.effect(read_table(path))
+        differences = (
+            f"Paper: {claim.paper_setup}. Here: {_set_up(json.loads(path.with_suffix('.json').read_bytes()))}."
+        )
+        differences = "Both sides sit at the metric's floor or ceiling. " * measured.saturated + differences
     except FileNotFoundError:
         differences = f"Not run: {claim.notebook} has no result."
     except LookupError as error:
         differences = f"Not run: in this profile's {claim.notebook}, {error}."
-    texts = {"published_text": f"{theirs:.2f}", "ours_text": f"{ours.value:.3f}"}
-    if np.isfinite(ours.low):
-        texts["ours_text"] = f"{ours.value:.2f} ({ours.low:.2f} to {ours.high:.2f})"
+    texts = {"published_text": f"{reported:.2f}", "ours_text": f"{measured.value:.3f}"}
+    if np.isfinite(measured.low):
+        texts["ours_text"] = f"{measured.value:.2f} ({measured.low:.2f} to {measured.high:.2f})"
     about = {
         "item": claim.item,
         "notebook": claim.notebook,
         "claim": claim.text,
         "metric": claim.definition,
-        "published": theirs,
+        "published": reported,
     }
-    about |= {"value": ours.value, "low": ours.low, "high": ours.high}
-    outcome = {"verdict": verdict(ours, theirs), "differences": differences}
+    about |= {"value": measured.value, "low": measured.low, "high": measured.high}
+    outcome = {"verdict": verdict(measured, reported), "differences": differences}
     return about | outcome | {key: "" if text == "nan" else text for key, text in texts.items()}
 
 

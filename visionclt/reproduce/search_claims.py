@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['search_claims']
 
-# %% ../../nbs/api/reproduce/search_claims.ipynb #d1c29ada
+# %% ../../nbs/api/reproduce/search_claims.ipynb #c37074
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from .effects import Claim, Effect, lead, level, over_seeds, rows_where
+from .effects import Claim, Effect, lead_over_rivals, mean_effect, over_seeds, rows_where
 
-# %% ../../nbs/api/reproduce/search_claims.ipynb #cea9d939
+# %% ../../nbs/api/reproduce/search_claims.ipynb #797738
 _BASELINES = ["activation_patching", "attribution", "attribution_ig", "ibcircuit", "pruning", "random"]
 _CHANGE = "accuracy_change_percent"
 
@@ -27,18 +27,20 @@ def _papers_method(table: pd.DataFrame) -> pd.DataFrame:
     return table.replace({"condition": {"smartcirc": "coupled"}}) if _is_published(table) else table
 
 
-def _level(table: pd.DataFrame, **wanted: Any) -> Effect:
-    return level(_papers_method(table), condition="coupled", **wanted)
+def _mean_of_papers_method(table: pd.DataFrame, **wanted: Any) -> Effect:
+    return mean_effect(_papers_method(table), condition="coupled", **wanted)
 
 
 def _ahead(table: pd.DataFrame, first: str, rivals: Sequence[str], **wanted: Any) -> Effect:
     metrics = [_CHANGE] if _is_published(table) else [f"{_CHANGE}_small", f"{_CHANGE}_middle"]
     rows = _papers_method(table[table.metric.isin(metrics)])
-    return lead(rows, first, rivals, scale=-0.01, model="gpt2", **wanted)
+    return lead_over_rivals(rows, first, rivals, scale=-0.01, model="gpt2", **wanted)
 
 
 def _logit_lead(table: pd.DataFrame, task: str) -> Effect:
-    return lead(_papers_method(table), "coupled", _BASELINES, scale=-1, model="gpt2", task=task, metric="logit_change")
+    return lead_over_rivals(
+        _papers_method(table), "coupled", _BASELINES, scale=-1, model="gpt2", task=task, metric="logit_change"
+    )
 
 
 def _roles(table: pd.DataFrame) -> Effect:
@@ -47,22 +49,22 @@ def _roles(table: pd.DataFrame) -> Effect:
 
 
 def _recovery(table: pd.DataFrame, task: str) -> Effect:
-    return lead(table, "coupled", _BASELINES[1:], task=task, size=100, metric="reference_recovered")
+    return lead_over_rivals(table, "coupled", _BASELINES[1:], task=task, size=100, metric="reference_recovered")
 
-# %% ../../nbs/api/reproduce/search_claims.ipynb #d3509d42
-_THEIRS = "60 epochs of 1,000 prompts, a fixed λ, nodes scaled towards zero"
+# %% ../../nbs/api/reproduce/search_claims.ipynb #2d5302
+_PAPER_SETUP = "60 epochs of 1,000 prompts, a fixed λ, nodes scaled towards zero"
 _LEAD = "lead in accuracy lost, ours in small circuits"
 
 
 def _against_baselines(task: str) -> list[Claim]:
     table1 = partial(Claim, "s3 table1", "s3_table1")
-    smaller = f"{_THEIRS}, and baselines with half to four fifths as many nodes"
+    smaller = f"{_PAPER_SETUP}, and baselines with half to four fifths as many nodes"
     stops = [
         table1(
             f"Masking the circuit stops {task} in {model}",
             "share of accuracy lost",
-            partial(_level, model=model, task=task, scale=-0.01, metric=_CHANGE),
-            _THEIRS,
+            partial(_mean_of_papers_method, model=model, task=task, scale=-0.01, metric=_CHANGE),
+            _PAPER_SETUP,
         )
         for model in ("gpt2", "llama", "qwen")
     ]
@@ -85,16 +87,16 @@ def _against_baselines(task: str) -> list[Claim]:
             f"It finds more known heads than all but patching on {task}",
             "lead in the share found at 100 nodes",
             partial(_recovery, task=task),
-            f"{_THEIRS}, and trained baselines that fit the output's distribution alone; IOI only",
+            f"{_PAPER_SETUP}, and trained baselines that fit the output's distribution alone; IOI only",
         ),
     ]
 
 
 def search_claims() -> list[Claim]:
-    fig4 = partial(Claim, "s3 fig4", "s3_fig4_roles", theirs=_THEIRS)
-    theirs = f"{_THEIRS}, and circuits of the size that λ gives"
-    fig5 = partial(Claim, "s3 fig5", "s3_fig5_sensitivity", definition=_LEAD, theirs=theirs)
-    fig6 = partial(Claim, "s3 fig6", "s3_fig6_ablation", definition=_LEAD, theirs=theirs)
+    fig4 = partial(Claim, "s3 fig4", "s3_fig4_roles", paper_setup=_PAPER_SETUP)
+    paper_setup = f"{_PAPER_SETUP}, and circuits of the size that λ gives"
+    fig5 = partial(Claim, "s3 fig5", "s3_fig5_sensitivity", definition=_LEAD, paper_setup=paper_setup)
+    fig6 = partial(Claim, "s3 fig6", "s3_fig6_ablation", definition=_LEAD, paper_setup=paper_setup)
     other_alphas = [f"alpha={alpha:g}" for alpha in (0, 0.25, 0.5, 1)]
     return [
         *_against_baselines("ioi"),
@@ -102,7 +104,7 @@ def search_claims() -> list[Claim]:
         fig4(
             "It finds half of the acronym's known heads",
             "share found",
-            partial(_level, task="acronym", metric="reference_recovered"),
+            partial(_mean_of_papers_method, task="acronym", metric="reference_recovered"),
         ),
         fig4("Its roles agree with those found by hand", "share that agree, less one half", _roles),
         fig5("k = 6 beats k = 2", effect=partial(_ahead, first="k=6", rivals=["k=2"])),
