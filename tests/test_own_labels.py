@@ -12,7 +12,7 @@ import torch
 import transformers as hf
 from PIL import Image
 
-from visionclt import audit_class, class_circuit, evaluate, explain, load_backbone, load_run, train
+from visionclt import InputError, audit_class, class_circuit, evaluate, explain, load_backbone, load_run, train
 from visionclt.audit.paste_test import predicts
 from visionclt.data.labels import unnamed_labels
 from visionclt.testing.models import randomise, tiny_images, tiny_model
@@ -83,7 +83,7 @@ def test_a_run_that_could_not_settle_its_rows_says_so(tmp_path, refused):
     photos = tmp_path / "photos"
     name = named(colour_model(photos, order := ORDERS["numbers as text"]), tmp_path / "best.pt")
     run = train(model=name, images=photos / "0", out=tmp_path / "run", **SMALL)
-    with pytest.warns(UserWarning, match="class N is taken for row N"):
+    with pytest.raises(InputError, match="class N in row N"):
         evaluate(run, images=photos)
     advice = refused("audit", run.path, "--images", photos, "--out", tmp_path / "audit").split()[-1]
     assert train(model=f"{name},{advice}", images=photos / "0", out=run.path, **SMALL).labels == order
@@ -159,7 +159,7 @@ def test_a_model_that_gets_its_photos_wrong_is_refused_unless_told(cli, refused,
 
 
 def test_rows_whose_order_the_answers_do_not_show_are_refused(tmp_path, refused):
-    model = colour_model(photos := tmp_path / "photos", ORDERS["names as text"], each=1)
+    model = colour_model(photos := tmp_path / "photos", ORDERS["names as timm sorts them"], each=1)
     name = f"{named(model, tmp_path / 'best.pt')},labels={photos}"
     assert "which row is which class" in refused("train", "--model", name, "--images", photos, "--out", tmp_path / "a")
 

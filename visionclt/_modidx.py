@@ -2095,6 +2095,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'visionclt/features/briefing.py'),
                                              'visionclt.features.briefing._input': ( 'api/features/briefing.html#_input',
                                                                                      'visionclt/features/briefing.py'),
+                                             'visionclt.features.briefing._is_beyond_bad_luck': ( 'api/features/briefing.html#_is_beyond_bad_luck',
+                                                                                                  'visionclt/features/briefing.py'),
                                              'visionclt.features.briefing._model': ( 'api/features/briefing.html#_model',
                                                                                      'visionclt/features/briefing.py'),
                                              'visionclt.features.briefing._photos': ( 'api/features/briefing.html#_photos',

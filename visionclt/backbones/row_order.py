@@ -41,7 +41,7 @@ def _orders(labels: list[str], classes: list[str]) -> dict[tuple[int, ...], list
     found = {tuple(label_rows(classes, order)): order for order in orders}
     return {rows: order for rows, order in found.items() if max(rows, default=-1) >= 0}
 
-# %% ../../nbs/api/backbones/row_order.ipynb #5b6953
+# %% ../../nbs/api/backbones/row_order.ipynb #9b09f4
 CHECKED = 36
 "How many photos are put to the model."
 
@@ -92,9 +92,13 @@ def settle_order(backbone: Backbone, images: Images) -> Backbone:
         rows = np.array(list(orders))
         disputed = [label for label in present if len(set(rows[:, label])) > 1]
         truth, logits = sample_logits(backbone, images, disputed or present)
-        best = _clear_winner(rows[:, truth] == logits.argmax(1).numpy(), len(labels))
-        if best is not None:
-            return backbone.with_labels(list(orders.values())[best])
+        right = rows[:, truth] == logits.argmax(1).numpy()
+        named = list(orders.values())
+        if (best := _clear_winner(right, len(labels))) is not None:
+            return backbone.with_labels(named[best])
+        leaders = [order for order, hits in zip(named, right.sum(1), strict=True) if hits == right.sum(1).max()]
+        if leaders == [labels] and not is_unnamed(labels):
+            return backbone
     if backbone.origin.check and (not is_unnamed(labels) or numbers_in_doubt(images.classes, labels)):
         raise InputError(
             f"The model does not say which row is which class ({some(labels, 4)}), and its answers on these photos do "

@@ -163,7 +163,7 @@ def match_label(name: str, labels: Sequence[str]) -> int:
         raise vocabulary.refusal(str(name))
     return found[0]
 
-# %% ../../nbs/api/data/labels.ipynb #c11
+# %% ../../nbs/api/data/labels.ipynb #68f708
 def numbers_in_doubt(classes: Sequence[str], labels: Sequence[str]) -> bool:
     "Whether the `classes` are numbers that need not be rows of the head."
     if not (classes and is_unnamed(labels) and all(map(str.isdecimal, classes))):
@@ -186,12 +186,6 @@ def label_map(classes: Sequence[str], labels: Sequence[str], strict: bool = True
     "The index in `labels` of each of `classes`. Unless `strict`, -1 stands for a class that is not exactly one label."
     if list(classes) == list(labels):
         return list(range(len(labels)))
-    if numbers_in_doubt(classes, labels):
-        warnings.warn(
-            "The model's rows have no names, so the class N is taken for row N, which its trainer may have ordered "
-            "otherwise. Add labels=FILE to the model's name, with a class on each line in the order of the rows.",
-            stacklevel=2,
-        )
     if strict:
         return [match_label(name, labels) for name in classes]
     vocabulary = _vocabulary(tuple(labels))
@@ -203,6 +197,11 @@ def label_map(classes: Sequence[str], labels: Sequence[str], strict: bool = True
 
 def model_labels(images: Images, labels: Sequence[str], strict: bool = True) -> list[int]:
     "Each image's index in `labels`, or -1 if it has none."
+    if numbers_in_doubt(images.classes, labels):
+        raise InputError(
+            "The model's rows have no names, and its trainer need not have put the class N in row N. Add labels=FILE "
+            "to the model's name, with a class on each line in the order of the rows, and repeat any train command."
+        )
     mapping = [*label_map(images.classes, labels, strict), -1]
     return [mapping[label] for label in images.labels]
 

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['picture_seen', 'briefing', 'brief']
 
-# %% ../../nbs/api/features/briefing.ipynb #64e01f
+# %% ../../nbs/api/features/briefing.ipynb #559a15
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def _photos(images: Images) -> str:
     among = "1 class" if len(counts) == 1 else f"{len(counts):,} classes"
     return f"{len(images) - unlabelled:,} in {among}: {some(classes, 12)}.{rest}"
 
-# %% ../../nbs/api/features/briefing.ipynb #2dfacd
+# %% ../../nbs/api/features/briefing.ipynb #6c70df
 def _score(head: Head, rows: np.ndarray, logits: Tensor) -> tuple[str, float, float] | None:
     "A measure's name, its value and its value by chance."
     if not head.multi_label:
@@ -73,13 +74,19 @@ def _score(head: Head, rows: np.ndarray, logits: Tensor) -> tuple[str, float, fl
     return ("AUC", float(np.mean(areas)), 0.5) if areas else None
 
 
+def _is_beyond_bad_luck(value: float, chance: float, photos: int) -> bool:
+    from scipy.stats import binom
+
+    return bool(binom.cdf(round(value * photos), photos, (1 + chance) / 2) < 0.01)
+
+
 def picture_seen(backbone: Backbone, images: Images) -> Path:
     "A file that shows the first photo as the model sees it."
     with atomic(path := cache_dir() / "seen" / f"{backbone.fingerprint}-{images.fingerprint}.png") as partial:
         model_view(images, 0, backbone.preprocess).save(partial)
     return path
 
-# %% ../../nbs/api/features/briefing.ipynb #745920
+# %% ../../nbs/api/features/briefing.ipynb #b2409b
 def _better_order(head: Head, classes: list[str], mapped: np.ndarray, truth: np.ndarray, logits: Tensor) -> str | None:
     from scipy.optimize import linear_sum_assignment
 
@@ -117,11 +124,15 @@ def _check(backbone: Backbone, head: Head, images: Images) -> tuple[str, list[st
         return "none, as the photos are all of one label.", doubts
     measure, value, chance = score
     if len(truth) >= 10 and value < chance + (1 - chance) / 5:
-        doubts.append(
+        doubt = (
             f"The model's own {measure}, {value:.0%}, is near chance. Check its labels, {some(head.labels, 4)}, and "
             f"its input: {_input(backbone.preprocess)} "
             f"{picture_seen(backbone, images)} shows {images.names[0]} as the model sees it."
         )
+        if _is_beyond_bad_luck(value, chance, len(truth)):
+            doubts.append(doubt)
+        else:
+            warnings.warn(f"{doubt} These {len(truth)} photos are too few to be sure.", stacklevel=2)
     return f"{measure} {value:.0%} on {len(truth)} of the photos, where chance is {100 * chance:.3g}%.{note}", doubts
 
 # %% ../../nbs/api/features/briefing.ipynb #3d9489
