@@ -87,7 +87,13 @@ def test_class_folders_and_a_table_must_agree(tmp_path):
     assert list(labels(f"{tmp_path},label=breed").values()) == ["manx", "rex", "pug"]
     assert list(labels(f"{tmp_path},label=folders").values()) == ["cat", "cat", "dog"]
     lay_out(tmp_path, "", breeds_csv="file,label\na,0\nc,1", log_csv="epoch,loss\n1,2", sites_csv="file,site\na,x")
+    (tmp_path / "notes.csv").write_bytes("name,category\nZoë,owner".encode("cp1252"))
     assert list(labels(tmp_path).values()) == ["cat", "cat", "dog"]
+
+
+def test_a_table_of_class_names_is_not_about_the_photos(tmp_path):
+    lay_out(tmp_path, "a.png", train_csv="id,label\na,x", classes_csv="wnid,name\nn1,crane\nn2,crane")
+    assert labels(tmp_path) == {"a.png": "x"}
 
 
 def test_an_unknown_label_column_is_asked_for(tmp_path, cli, tiny):

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'read_header', 'depth_for', 'orientation', 'simplest_mode', 'to_rgb', 'decode', 'examine']
 
-# %% ../../nbs/api/data/decoding.ipynb #5e5fce
+# %% ../../nbs/api/data/decoding.ipynb #a50eb9
 import io
 import threading
 from contextlib import nullcontext
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from ..errors import InputError
 
-# %% ../../nbs/api/data/decoding.ipynb #c5
+# %% ../../nbs/api/data/decoding.ipynb #24a74f
 MAX_PIXELS = 200_000_000
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM"]
 
@@ -24,7 +24,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def read_header(file: str | IO[bytes], name: str) -> Image.Image:
+def read_header(file: str | IO[bytes], name: str) -> ImageFile.ImageFile:
     "The image in `file`, not yet decoded."
     refusal = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it or move it away."
     try:

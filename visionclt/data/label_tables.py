@@ -121,7 +121,7 @@ def read_label_table(path: Path, options: PathOptions) -> pd.DataFrame:
             table["label"] = table["label"].replace({"0": BIRDS[0], "1": BIRDS[1]})
     return table[["file", "label", "split"]]
 
-# %% ../../nbs/api/data/label_tables.ipynb #0e3bf5
+# %% ../../nbs/api/data/label_tables.ipynb #ef02f4
 def _by_ending(files: dict[str, str]) -> dict[str, list[str]]:
     endings = defaultdict(list)
     for name in filter(is_image, files):
@@ -161,7 +161,7 @@ def locate(table: pd.DataFrame, path: Path, files: dict[str, str]) -> dict[int, 
             raise InputError(f"Line {line} of {path}: {name!r} could be {fits[0]} or {fits[1]}. Give its whole path.")
         facts = [*map(tidy, facts)]
         first, first_facts = seen.setdefault(fits[0], (line, facts))
-        if facts != first_facts:
+        if facts != first_facts and (fits[0] in files or os.path.isfile(outside)):
             raise InputError(f"Lines {first} and {line} of {path} disagree about {name!r}. Keep one of them.")
         photos[first] = Photo(fits[0], File(files.get(fits[0], outside)))
     return dict(sorted(photos.items(), key=lambda item: item[1].name))

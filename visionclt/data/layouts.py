@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['read_files', 'read_path', 'every_photo']
 
-# %% ../../nbs/api/data/layouts.ipynb #0e1110
+# %% ../../nbs/api/data/layouts.ipynb #9a8073
 import glob
 import io
 import os
 import re
 import tarfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from visionclt.data.folders import (
@@ -102,7 +102,11 @@ def _expand(path: Path) -> list[str]:
         return files
     raise no_path(path)
 
-# %% ../../nbs/api/data/layouts.ipynb #80a243
+# %% ../../nbs/api/data/layouts.ipynb #d19eb7
+def _is_main(table: str) -> bool:
+    return Path(table).stem.lower() in ("labels", "metadata")
+
+
 def _listed(table: str, files: dict[str, str], options: PathOptions) -> list[Photo]:
     folder = table[: table.rfind("/") + 1]
     own = {name.removeprefix(folder): file for name, file in files.items() if name.startswith(folder)}
@@ -111,7 +115,9 @@ def _listed(table: str, files: dict[str, str], options: PathOptions) -> list[Pho
     return [photo._replace(name=folder + photo.name) for photo in table_photos(Path(files[table]), own, options)]
 
 
-def _read_tables(files: dict[str, str], options: PathOptions) -> tuple[dict[str, list[Photo]], list[InputError]]:
+def _read_tables(
+    files: dict[str, str], options: PathOptions, classes: bool
+) -> tuple[dict[str, list[Photo]], list[InputError]]:
     "The photos that each usable table lists, and what is wrong with the others that have a column of files."
     tables = [name for name in files if is_table(name) and "submission" not in name.lower()]
     main = [name for name in tables if Path(name).stem.lower() == "labels" and "/" not in name]
@@ -121,10 +127,11 @@ def _read_tables(files: dict[str, str], options: PathOptions) -> tuple[dict[str,
         try:
             usable[table] = _listed(table, files, options)
         except InputError as error:
-            if main or (has_columns(files[table], options.columns) and not isinstance(error, NoColumns)):
+            damaged = has_columns(files[table], options.columns) and not isinstance(error, NoColumns)
+            if main or (damaged and (not classes or _is_main(table))):
                 raise
             faults.append(error)
-    own = {name: photos for name, photos in usable.items() if re.fullmatch(r"metadata\.\w+", name.lower())}
+    own = {name: photos for name, photos in usable.items() if _is_main(name) and "/" not in name}
     return own or usable, faults
 
 
@@ -145,21 +152,21 @@ def _merged(tables: dict[str, list[Photo]], photos: list[Photo], files: dict[str
             merged[photo.name] = photo._replace(split=split)
     return sorted(merged.values(), key=lambda photo: photo.name)
 
-# %% ../../nbs/api/data/layouts.ipynb #feaf8c
-def _are_classes(labels: set[str | None]) -> bool:
+# %% ../../nbs/api/data/layouts.ipynb #faeea4
+_STORE = r"(part|batch|fold|chunk|shard|patient|images?)\D?\d+$|^(images?|imgs?|photos?)$"
+
+
+def _classes(labels: Iterable[str | None]) -> set[str]:
+    "The folders' names, unless they only say where photos are kept."
     names = set(filter(None, labels))
-    numbered = r"(part|batch|fold|chunk|shard|patient|images?)\D?\d+$"
-    return len(names) > 1 and not all(re.search(numbered, name.lower()) for name in names)
+    return set() if all(re.search(_STORE, name.lower()) for name in names) else names
 
 
-def _table_wins(tables: dict[str, list[Photo]], photos: list[Photo], root: Path, options: PathOptions) -> bool:
-    if options.file or options.label or all(Path(name).stem.lower() in ("labels", "metadata") for name in tables):
+def _table_wins(tables: dict[str, list[Photo]], folders: dict[str, str | None], root: Path) -> bool:
+    if all(map(_is_main, tables)) or len(_classes(folders.values())) < 2:
         return True
-    folders = {photo.name: photo.label for photo in label_by_folder(photos, root, sure=True)}
     listed = [photo for photos in tables.values() for photo in photos if photo.label and photo.name in folders]
     pairs = {(folders[photo.name], photo.label) for photo in listed}
-    if not _are_classes(set(folders.values())):
-        return True
     if len(pairs) == len({folder for folder, _ in pairs}) == len({label for _, label in pairs}):
         return False
     raise InputError(
@@ -177,11 +184,13 @@ def _read_folder(root: Path, options: PathOptions, scoring: bool) -> list[Photo]
     if len(photos) <= len(shards):
         raise InputError(f"{root} holds both images and shards. Give a pattern, such as *{Path(shards[0]).suffix}.")
     by_folder = options.label == "folders"
-    tables, faults = ({}, []) if by_folder else _read_tables(files, options)
-    if not (tables or by_folder) and (options.file or options.label):
+    named = bool(options.file or options.label) and not by_folder
+    folders = {photo.name: photo.label for photo in label_by_folder(photos, root, sure=True)}
+    tables, faults = ({}, []) if by_folder else _read_tables(files, options, len(_classes(folders.values())) > 1)
+    if named and not tables:
         raise faults[0] if faults else InputError(f"No table in {root} lists its photos. Add ,file=COLUMN to the path.")
     merged = _merged(tables, photos, files)
-    if tables and _table_wins(tables, photos, root, options):
+    if named or (tables and _table_wins(tables, folders, root)):
         chosen = one_split(merged, root, options.split, scoring)
         listed = {photo.name for photos in tables.values() for photo in photos}
         if others := [photo.name for photo in chosen if photo.name not in listed]:
@@ -190,7 +199,7 @@ def _read_folder(root: Path, options: PathOptions, scoring: bool) -> list[Photo]
     checked = check(one_split([photo for photo in merged if photo.name in files], root, options.split, scoring))
     good = without_copied_folders([photo for photo in checked if not photo.problem], root)
     good = _label_validation(label_by_folder(good, root, sure=by_folder), root)
-    if faults and not _are_classes({photo.label for photo in good}):
+    if faults and not _classes(photo.label for photo in good):
         warnings.warn(f"The photos have no labels: {faults[0]}", stacklevel=2)
         good = [photo._replace(label=None) for photo in good]
     return good + [photo for photo in checked if photo.problem]
