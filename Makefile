@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: figures lab test test-notebooks test-commands check export outputs docs
+.PHONY: figures lab test test-book test-notebooks test-commands check export outputs docs
 
 figures: .venv/.installed
 	$(BIN)/visionclt reproduce $(ARGS)
@@ -9,15 +9,20 @@ figures: .venv/.installed
 lab: .venv/.installed $(BIN)/jupyter-lab
 	$(BIN)/jupyter-lab $(ARGS) nbs/index.ipynb
 
-# The checks and the two suites run side by side, and tiny models gain nothing from more threads.
+# The checks and the three suites run side by side, and tiny models gain nothing from more threads.
 test: .venv/.developing
-	MPLBACKEND=Agg OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(MAKE) -j3 check test-notebooks test-commands
+	MPLBACKEND=Agg OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(MAKE) -j4 check test-book test-notebooks test-commands
+
+# The chapters wait for one shared run, so they start at once, while the other suites keep the cores busy.
+test-book: .venv/.developing
+	$(BIN)/nbdev_test --n_workers 2 --timing --path nbs/book
 
 test-notebooks: .venv/.developing
-	$(BIN)/nbdev_test --n_workers 2 --skip_folder_re '^([_.]|paper$$|benchmarks$$)'
+	$(BIN)/nbdev_test --n_workers 2 --timing --skip_folder_re '^([_.]|book$$|paper$$|benchmarks$$)'
 
+# A file's tests stay on one worker, so that its fixtures are built once.
 test-commands: .venv/.developing
-	$(BIN)/pytest -ra -n 2
+	$(BIN)/pytest -ra -n 2 --dist loadfile --durations 25
 
 check: .venv/.developing
 	$(BIN)/ruff check
@@ -59,5 +64,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.developing: settings.ini setup.py | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) -e '.[dev]'
 	touch $@ .venv/.installed

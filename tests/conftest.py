@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jaxtyping
 import pytest
-from shapes import check_shapes
+from shapes import calls, check_shapes
 
 os.environ["MPLBACKEND"] = "Agg"
 REPO = Path(__file__).parent.parent
@@ -71,6 +71,11 @@ def refused(cli):
         return stderr
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def shapes_are_checked_afresh():
+    calls.clear()
 
 
 @pytest.fixture(autouse=True)

@@ -216,18 +216,20 @@ def test_help_and_a_mistyped_path_do_not_wait_for_pytorch(line):
     assert run(sys.executable, "-c", check, *line.split()).endswith("set()\n")
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_path, source):
-    pip = [sys.executable, "-m", "pip"]
-    alone = ["--no-deps", "--no-build-isolation", "--no-index"]
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=copy)
-        package = next(tmp_path.glob("*.whl"))
-    else:
-        for line in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit -m test"):
-            run("git", *line.split(), cwd=copy)
-        package = f"git+{copy.as_uri()}"
-    run(*pip, "install", *alone, "--target", tmp_path / "site", package)
+def installed(package, site):
+    "Install without dependencies, and return the content of each of visionclt's files."
+    alone = ["--no-deps", "--no-build-isolation", "--no-index", "--no-compile"]
+    run(sys.executable, "-m", "pip", "install", *alone, "--target", site, package)
+    files = [file for folder in ("visionclt", "bin") for file in (site / folder).rglob("*") if file.is_file()]
+    return {file.relative_to(site): file.read_bytes() for file in files}
+
+
+def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_path):
+    for line in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit -m test"):
+        run("git", *line.split(), cwd=copy)
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=copy)
+    from_wheel = installed(next(tmp_path.glob("*.whl")), tmp_path / "site")
+    assert installed(f"git+{copy.as_uri()}", tmp_path / "from git") == from_wheel
     shutil.rmtree(copy)
     assert (tmp_path / "site/visionclt/book.py").exists() and not (tmp_path / "site/visionclt/testing").exists()
 
