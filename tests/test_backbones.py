@@ -21,6 +21,7 @@ from visionclt.circuits.instance import incoming_edges
 from visionclt.circuits.target import Target
 from visionclt.clt.concept import Concept
 from visionclt.clt.model import Transcoder
+from visionclt.features.migration import upgrade_name
 from visionclt.replacement.model import ReplacementModel
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
@@ -182,6 +183,11 @@ def test_a_run_keeps_its_head_and_labels_and_opens_without_the_text_tower(clip, 
     with patch("visionclt.backbones.origin.TextTower.encode", side_effect=AssertionError):
         again = load_run(run.path)
         assert again.labels == ["oak", "elm", "ash", "fir"] and again.backbone(pixels).equal(run.backbone(pixels))
+
+
+def test_an_older_run_keeps_the_prompts_that_it_had(clip):
+    name = upgrade_name(f'open_clip:{clip},labels=["cat, asleep","a dog"]')
+    assert load(name).origin.prompts == ("a photo of a cat.", "a photo of a a dog.")
 
 
 def test_siglip_gives_each_label_its_own_sigmoid(clip):

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import open_clip
 import pytest
 import timm
@@ -11,11 +13,13 @@ import torch
 import transformers as hf
 from safetensors.torch import save_file
 
-from visionclt import bundled_photo, load_backbone
+from visionclt import bundled_photo, load_backbone, load_repaired, train
+from visionclt.audit.cue_repair import repair_by_training, trainable_copy
+from visionclt.audit.retraining import Retraining
 from visionclt.backbones import from_open_clip
 from visionclt.backbones.load import load_adapter
 from visionclt.backbones.saving import save_model, saved_model
-from visionclt.testing.models import randomise, tiny_model
+from visionclt.testing.models import randomise, tiny_images, tiny_model
 
 PHOTO = bundled_photo("tabby cat").resize((72, 48))  # every library crops this at the same pixel
 NORM = "mean=0.4,0.5,0.6,std=0.3,interpolation=bilinear"
@@ -81,13 +85,13 @@ def saved(tmp_path_factory):
     for library, arguments in {"timm": shape, "open_clip": CLIP}.items():
         names[library] += "".join(f",args.{key}={json.dumps(value)}" for key, value in arguments.items())
     backbones = {}
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:  # the tiny weights stand in for OpenAI's while the tests run
         patch.setattr(from_open_clip, "model_file", lambda *_, revision: old / "openai.safetensors")
         for library, name in names.items():
             backbone = backbones[library] = load_backbone(f"{name},{NORM},labels=cat,dog", "cpu", torch.float32)
             labels = backbone.head.labels if backbone.origin.classifier else None
             save_model(load_adapter(backbone.name), new / library, backbone.preprocess, labels)
-    return backbones, new
+        yield backbones, new
 
 
 def logits(backbone):
@@ -109,6 +113,19 @@ def test_each_folder_loads_here_again(saved):
     for library, backbone in backbones.items():
         again = load_backbone(saved_model(folder / library, None), "cpu", torch.float32, labels=["cat", "dog"])
         torch.testing.assert_close(logits(again), logits(backbone), atol=2e-4, rtol=1e-3)
+
+
+def test_a_repair_of_openais_clip_opens_and_needs_only_the_same_prompts(saved, tmp_path):
+    backbone = saved[0]["open_clip"]
+    photos = tiny_images(tmp_path / "photos", 2, ["cat", "dog"])
+    run = train(model=backbone, images=photos, out=tmp_path / "run", features=16, l0=2, tokens=500)
+    crops = torch.randint(256, (2, 2, 3, 32, 32), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    pairs = SimpleNamespace(without=crops[0], pasted=crops[1], labels=torch.arange(2))
+    repair_by_training(run, trainable_copy(run), lambda _: pairs, np.arange(2), tmp_path, Retraining(steps=10))
+    repaired = logits(load_repaired(tmp_path, "cpu").float())
+    prompted = load_backbone(tmp_path / "model", "cpu", labels=["cat", "dog"]).float()
+    torch.testing.assert_close(logits(prompted), repaired)
+    assert (repaired - logits(backbone)).abs().max() > 0.1
 
 
 def test_preprocessing_that_a_library_cannot_express_is_not_replaced_by_another(tmp_path):
