@@ -75,7 +75,7 @@ def _require_room(backbone: Backbone, settings: Settings, out: Path) -> None:
     if settings.batch < ranks.size():
         raise InputError(f"A batch of {settings.batch} cannot be shared by {ranks.size()} ranks. Use a larger --batch.")
 
-# %% ../../nbs/api/features/new_run.ipynb #3d3ed2
+# %% ../../nbs/api/features/new_run.ipynb #3a57ee
 def _differences(held: RunConfig, wanted: RunConfig, origin: Origin) -> list[str]:
     revision = f" (revision={held.model_revision})" if held.model_revision else ""
     records = {
@@ -190,7 +190,7 @@ def open_folder(
                 f"{out} holds a different run, with {', '.join(differences)}. "
                 "Repeat the flags that began it, or choose another --out."
             )
-        kept = {"id": held.id, "seconds": held.seconds, "model_behaviour": held.model_behaviour}
+        kept: dict[str, Any] = {"id": held.id, "seconds": held.seconds, "model_behaviour": held.model_behaviour}
         kept |= {"minutes": held.minutes, "index_images": held.index_images}
         if config.labels is None:
             kept |= {"labels": held.labels, "stored_head": held.stored_head}
