@@ -49,7 +49,9 @@ def models(folder):
         "dino": _timm(folder / "dino.pt", 0),
         "small": _timm(folder / "small.pt", 0),
         "tiny": _timm(folder / "tiny.pt", 0),
-        "gpt2": _language(folder / "gpt2", hf.GPT2Config, hidden_size=24, num_attention_heads=12),
+        "gpt2": _language(
+            folder / "gpt2", hf.GPT2Config, hidden_size=24, num_attention_heads=12, tie_word_embeddings=False
+        ),
         "llama": _language(folder / "llama", hf.LlamaConfig, num_key_value_heads=2),
         "qwen": _language(folder / "qwen", hf.Qwen3Config, num_key_value_heads=2, head_dim=8),
     }
