@@ -106,9 +106,9 @@ def test_table_1_takes_the_first_step_of_algorithm_1(run):
     influence[top] = 1
     influence[0, 0] = 9  # which is not in the last layer, and so is no seed
     choices = {variant: table1.by_global_weight(run, codes, influence, variant, 5) for variant in table1.VARIANTS}
-    assert choices["active", "data"]["ours"] == top_sources(circuit, seeds, 5)
-    assert choices["one", "data"]["raw"] == top_sources(circuit, [top], 5, "raw")
-    assert choices["one", "class"]["ours"] == top_sources(GlobalCircuit(run, codes), [top], 5)
+    assert choices["active", "data"]["ours"] == top_sources(circuit.into(seeds), 5)
+    assert choices["one", "data"]["raw"] == top_sources(circuit.into([top], "raw"), 5)
+    assert choices["one", "class"]["ours"] == top_sources(GlobalCircuit(run, codes).into([top]), 5)
     on_cls = codes.pooled("max", "cls") > 0
     by_hand = (on_cls[:, :-1] & on_cls[:, top.layer, top.index, None, None]).float().mean(0)
     assert by_hand.any() and torch.equal(table1.coactivation_at_readout(codes, [top])[:-1, :, 0], by_hand)

@@ -56,7 +56,7 @@ def _candidates(method: str, rates: Sequence[float]) -> list[dict[str, Any]]:
         return [{"lr": rate} for rate in rates]
     return [{"signed": True}, {"signed": False}] if rates and method != "random" else []
 
-# %% ../../nbs/api/reproduce/searches.ipynb #755637
+# %% ../../nbs/api/reproduce/searches.ipynb #acc6f2
 class Case(NamedTuple):
     "One model on one task, with the prompts and batch order of one seed."
 
@@ -93,7 +93,7 @@ def language_cases(
     "Every model on every task and seed, with so many `prompts` to search on and to hold out. `study` goes to `Study`."
     known = {task: look_up("task", task, makers) for task in tasks}
     for model in models:
-        network = load_language_model(sources.model(model), sources.device)
+        network = load_language_model(sources.model(model), str(sources.device))
         for seed, (task, make) in product(seeds, known.items()):
             yield Case(model, task, seed, Study(network, make(network.tokenizer, *prompts, seed), **study))
 
