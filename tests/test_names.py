@@ -105,6 +105,6 @@ def test_the_real_namer_tells_two_halves_of_a_picture_apart():
     picture = Image.new("RGB", (448, 224))
     for left, name in [(0, "tabby cat"), (224, "brick wall")]:
         picture.paste(visionclt.bundled_photo(name).resize((224, 224)), (left, 0))
-    halves = real.embed(real.pooled(real.glance([picture])[0], torch.eye(2)[:, None]))
+    halves = real.embed(real.pooled(real.read([picture])[0], torch.eye(2)[:, None]))
     words = ["cat", "brick", "water", "text"]
     assert [words[best] for best in (halves @ real.words(words).T).argmax(1)] == ["cat", "brick"]

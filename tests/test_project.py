@@ -161,12 +161,13 @@ def names_read(tree):
 
 
 def test_the_commands_use_every_function_of_the_book():
-    "A function counts if the package or an article uses it, or if another function that counts does."
+    "A function counts if the package, an article or a benchmark uses it, or if another function that counts does."
     book = (REPO / "nbs" / "book").glob("*.ipynb")
     chapters = re.findall(r"^#\| default_exp (\S+)", "\n".join(sum(map(code_cells, book), [])), re.MULTILINE)
     trees = {module: tree for module, tree in modules().items() if package(module) != "testing"}
     callers = [tree for module, tree in trees.items() if module not in chapters]
-    callers += [ast.parse("\n".join(code_cells(article))) for article in (REPO / "nbs" / "paper").glob("*.ipynb")]
+    articles = [*REPO.glob("nbs/paper/*.ipynb"), *REPO.glob("nbs/benchmarks/*.ipynb")]
+    callers += [ast.parse("\n".join(code_cells(article))) for article in articles]
     uses = nx.DiGraph()
     for tree in callers:
         imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]

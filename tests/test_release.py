@@ -84,6 +84,8 @@ def test_its_program_gives_the_same_results(stored, inputs, tmp_path):
 
 
 def test_its_program_goes_on_in_its_runs(stored, inputs, tmp_path):
-    released_program.store(inputs, copy := shutil.copytree(stored, tmp_path / "copy"))
+    # The upgrade step: result folders that list no files are deleted before they are written again.
+    copy = shutil.copytree(stored, tmp_path / "copy", ignore=shutil.ignore_patterns("circuit", "repair"))
+    released_program.store(inputs, copy)
     for name in ("headless", "model"):
         assert visionclt.load_run(copy / name).id == recorded(stored, "read")[name]["id"]

@@ -17,16 +17,18 @@ from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
 from visionclt.clt import buffer, fast_recipe, source, storage, trainer
-from visionclt.clt.pace import Pace
 from visionclt.clt.settings import Settings
 from visionclt.features import config, new_run
 from visionclt.features.new_run import fit
+from visionclt.features.schedule import Pace
 from visionclt.testing.models import tiny_images, tiny_model
 from visionclt.testing.runs import TINY
 
+SHORT = {"tokens": 256 * 8, "buffer": 256, "end_to_end": 0.25}
+
 
 def small(tiny, out, **changes):
-    return fit(tiny / "model", tiny / "images", out, Settings(**TINY | {"tokens": 256 * 8} | changes), "cpu")
+    return fit(tiny / "model", tiny / "images", out, Settings(**TINY | SHORT | changes), "cpu")
 
 
 def fail_at(patch, owner, name, call, error):
@@ -47,10 +49,9 @@ def whole(tiny, tmp_path_factory):
     return small(tiny, tmp_path_factory.mktemp("whole"))
 
 
-# Four steps measure the pace. Then come eight in two rounds, with a checkpoint after each but the last.
-# `save_file` is also called for the round and the weights.
-POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 5, 7, 9, 11)] + [(buffer.Buffer, "fill", 2)]
-POINTS += [(storage, "save_file", call) for call in (1, 4, 5, 7, 9)] + [(trainer, "write_table", 6)]
+# Six steps in two rounds and two end to end, with a checkpoint after each but the last. Then the weights are saved.
+POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 4, 7, 8)] + [(buffer.Buffer, "fill", 2)]
+POINTS += [(storage, "save_file", call) for call in (1, 3, 5, 7, 8)] + [(trainer, "write_table", 6)]
 
 
 @pytest.mark.parametrize("point", POINTS, ids=lambda point: f"{point[1]}{point[2]}")
@@ -69,7 +70,7 @@ def test_checkpoints_go_by_time_and_leave_when_the_run_is_done(tiny, tmp_path, m
     monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", float("inf"))
     with patch.object(trainer, "save_checked", wraps=trainer.save_checked) as save:
         run = small(tiny, tmp_path, tokens=256 * 30, buffer=256, reuse=2)
-    assert [call.args[1].name for call in save.call_args_list] == [trainer.CHECKPOINT]  # in 15 rounds
+    assert [call.args[1].name for call in save.call_args_list] == [trainer.CHECKPOINT]  # in 12 rounds
     assert run.metrics.step.max() == 30 and [path.name for path in tmp_path.glob("*.safetensors")] == [config.WEIGHTS]
 
 
@@ -80,7 +81,7 @@ def test_a_run_resumes_exactly_whenever_its_checkpoints_fall_due(tiny, tmp_path,
     for _ in range(3):
         with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
             patch.setattr(trainer.Trainer, "_is_overdue", lambda *_: chance.random() < 0.4)
-            fail_at(patch, fast_recipe.FastRecipe, "step", chance.randrange(8, 14), KeyboardInterrupt)
+            fail_at(patch, fast_recipe.FastRecipe, "step", chance.randrange(4, 10), KeyboardInterrupt)
             small(tiny, tmp_path / "cut", **sizes)
     assert small(tiny, tmp_path / "cut", **sizes).id == small(tiny, tmp_path / "whole", **sizes).id
 
@@ -92,6 +93,7 @@ def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path
     def trained(name, quicker):
         for module in (fast_recipe, source):
             monkeypatch.setattr(module, "bytes_are_quicker", lambda _: quicker)
+        monkeypatch.setattr(source, "bears_rounding", lambda *_: True)
         return fit(model, tiny / "images", tmp_path / name, settings, "cpu")
 
     rounded, exact = trained("rounded", True), trained("exact", False)
@@ -99,27 +101,42 @@ def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path
     assert rounded.id != exact.id and scores[0] == pytest.approx(scores[1], abs=0.01) and scores[0] > 0.5
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
-        fail_at(patch, fast_recipe.FastRecipe, "step", 8 + 21, KeyboardInterrupt)
+        fail_at(patch, fast_recipe.FastRecipe, "step", 21, KeyboardInterrupt)
         trained("cut", True)
     assert trained("cut", True).id == rounded.id
 
 
-def test_a_run_begun_under_earlier_defaults_keeps_them(tiny, tmp_path):
-    given = dict(model=tiny / "model", images=tiny / "images", tokens=2000, device="cpu")
+def test_a_run_that_an_earlier_release_began_goes_on_under_its_own_settings(tiny, tmp_path):
+    def earlier(out):
+        return small(tiny, out, near_share=0, end_to_end=0)
+
+    cut = tmp_path / "cut"
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         fail_at(patch, trainer, "save_checked", 1, KeyboardInterrupt)
-        train(**given, out=tmp_path / "cut", init="tokens")
-    record = json.loads((tmp_path / "cut" / config.CONFIG).read_text())
-    del record["settings"]["init"], record["settings"]["near_share"]
-    (tmp_path / "cut" / config.CONFIG).write_text(json.dumps(record))
-    resumed = train(**given, out=tmp_path / "cut")
-    assert resumed.config.settings.features == 1536
-    assert resumed.id == train(**given, out=tmp_path / "whole", init="tokens").id
+        earlier(cut)
+    record = json.loads((cut / config.CONFIG).read_text()) | {"format_version": 1}
+    del record["settings"]["init"], record["settings"]["near_share"], record["settings"]["end_to_end"]
+    record["settings"] |= {"own_stream": 0.2, "correction": 0.5}
+    (cut / config.CONFIG).write_text(json.dumps(record))
+    state = load_file(cut / trainer.CHECKPOINT)
+    state = {name.replace("own_discount", "relief"): tensor.clone() for name, tensor in state.items()}
+    storage.save_checked(state, cut / trainer.CHECKPOINT)
+    resumed = train(model=tiny / "model", images=tiny / "images", out=cut, device="cpu")
+    assert resumed.id == earlier(tmp_path / "whole").id
+
+
+def test_the_end_to_end_steps_bring_the_replaced_model_nearer(tiny, tmp_path):
+    def distance(share):
+        run = small(tiny, tmp_path / str(share), tokens=256 * 120, buffer=4000, end_to_end=share)
+        pixels = torch.stack([run.backbone.preprocess(photo) for photo, _ in run.images])
+        return (run.model.logits(pixels, mode="replaced") - run.model.logits(pixels)).square().mean()
+
+    assert distance(0.5) < 0.9 * distance(0)
 
 
 def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
     given = dict(model=tiny / "model", images=tiny / "images", features=64, l0=6, device="cpu")
-    paces = iter([Pace(100, 100, 32, 100, 1), Pace(0.1, 0.1, 32, 0.1, 0.001), Pace(0.1, 0.1, 32, 0.1, 0.001)])
+    paces = iter([Pace(2, 100, (100, 0.5), (100, 1), 1, 0), Pace(0.01, 0.1, (0.1, 0.001), (0.1, 0.001), 0.01, 0)])
     monkeypatch.setattr(new_run, "measure_pace", lambda *_: next(paces))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         fail_at(patch, fast_recipe.FastRecipe, "step", 40, KeyboardInterrupt)
@@ -132,25 +149,27 @@ def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
         train(**given, out=tmp_path / "timed", minutes=9)
 
 
-def test_the_one_bar_ends_where_the_work_does(tiny, tmp_path, monkeypatch):
-    seen = []
-    monkeypatch.setattr(new_run, "measure_pace", lambda *_: Pace(1, 1, 17, 1, 0.01))
-    monkeypatch.setattr(
-        "visionclt.progress._Part.update", lambda part, count=1: seen.append((part.bar, count * part.cost))
-    )
-    settings = Settings(features=64, l0=6, tokens=20_000, cls_views=0)
-    fit(tiny / "model", tiny / "images", tmp_path, settings, "cpu", complete=True)
-    assert len({id(bar) for bar, _ in seen}) == 1
-    assert sum(seconds for _, seconds in seen) == pytest.approx(seen[0][0].total, rel=0.01)
+def test_the_pace_is_measured_and_the_index_takes_the_time_that_is_left(tiny, tmp_path, monkeypatch):
+    measure = new_run.measure_pace
+
+    def slow_index(*arguments):
+        pace = measure(*arguments)
+        assert min(pace.read_token, pace.index_photo, pace.near_step[1], pace.far_step[1], pace.replaced_token) > 0
+        return Pace(0, 1000, (0, 4), (0, 4), 0, 0)
+
+    monkeypatch.setattr(new_run, "measure_pace", slow_index)
+    photos = tiny_images(tmp_path / "photos", per_class=30)
+    run = train(model=tiny / "model", images=photos, out=tmp_path / "run", features=64, l0=6, minutes=1675)
+    assert (run.config.index_images, len(run.index.codes)) == (50, 100)
 
 
 def test_the_paper_recipe_resumes_too(tiny, tmp_path, monkeypatch):
-    expected = small(tiny, tmp_path / "whole", recipe="paper")
+    expected = small(tiny, tmp_path / "whole", recipe="paper", end_to_end=0)
     monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
     fail_at(monkeypatch, storage, "save_file", 6, OSError(28, "No space left on device"))
     with pytest.raises(OSError):
-        small(tiny, tmp_path / "cut", recipe="paper")
-    assert small(tiny, tmp_path / "cut", recipe="paper").id == expected.id
+        small(tiny, tmp_path / "cut", recipe="paper", end_to_end=0)
+    assert small(tiny, tmp_path / "cut", recipe="paper", end_to_end=0).id == expected.id
 
 
 def command(tiny, out, *more):
@@ -181,7 +200,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tiny, whole, t
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="not finite at step 5"):
         patch.setattr(fast_recipe.FastRecipe, "step", poisoned)
         small(tiny, tmp_path)
-    assert load_file(tmp_path / trainer.CHECKPOINT)["step"] == 4 and small(tiny, tmp_path).id == whole.id
+    assert load_file(tmp_path / trainer.CHECKPOINT)["step"] == 3 and small(tiny, tmp_path).id == whole.id
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from ..features.codes import Codes
 from ..features.index import Index
 from ..features.run import Run
 
-# %% ../../nbs/api/audit/concept_evidence.ipynb #c4
+# %% ../../nbs/api/audit/concept_evidence.ipynb #ed91ec
 def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
     "Strong activations count most, since the faint ones are scattered everywhere."
     centres = torch.cartesian_prod(*((torch.arange(n) + 0.5) / n - 0.5 for n in codes.grid))
@@ -40,10 +40,11 @@ def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
 
 
 def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers features"]:
-    "The peak activations in the run's indexed photos, apart from those labelled as the target."
+    "The peak activations in up to 1,000 of the run's indexed photos, apart from those labelled as the target."
     codes = run.index.codes
     labels = torch.tensor([*label_map(codes.classes, run.labels, strict=False), -1])[codes.labels]
-    return codes.pooled("max")[~torch.isin(labels, torch.tensor(target.classes))]
+    others = (~torch.isin(labels, torch.tensor(target.classes))).nonzero()[:, 0]
+    return codes.subset(others[:: 1 + len(others) // 1001]).pooled("max")
 
 # %% ../../nbs/api/audit/concept_evidence.ipynb #c5
 def gather(run: Run, photos: Images, target: Target) -> tuple[pd.DataFrame, Index, Tensor]:

@@ -18,7 +18,7 @@ from ..features.held_out import choose_and_check
 from ..features.namer import Namer
 from ..features.vocabulary import VOCABULARY
 
-# %% ../../nbs/api/audit/cue_words.ipynb #85a1e0
+# %% ../../nbs/api/audit/cue_words.ipynb #9fa67d
 _DONORS = 8
 _OTHERS = 32
 _NEAREST = 5
@@ -38,12 +38,12 @@ def with_cue_words(audit: CueAudit, namer: Namer) -> CueAudit:
     donors = {key: random.permutation(cue.donors)[:_DONORS] for key, cue in cues.items()}
     others = random.permutation(len(audit.sample.crops))[:_OTHERS]
     indices = sorted({*others, *np.concatenate([*donors.values()])})
-    glances = {place: namer.glance([as_picture(audit.sample.crops[place])])[0] for place in indices}
+    tokens = {place: namer.read([as_picture(audit.sample.crops[place])])[0] for place in indices}
     texts = namer.words(VOCABULARY)
     texts = texts - texts.mean(0)
 
     def scores(place: int, heats: torch.Tensor) -> torch.Tensor:
-        return namer.embed(namer.pooled(glances[place], heats.square())) @ texts.T
+        return namer.embed(namer.pooled(tokens[place], heats.square())) @ texts.T
 
     shapes = torch.cat([cue.heats[donors[key]] for key, cue in cues.items()])
     findings = dict(audit.findings)

@@ -18,15 +18,14 @@ from .subgraph import grow_subgraph, strongest
 from ..clt.concept import Concept
 from ..clt.sparsity import ALWAYS_ON
 
-# %% ../../nbs/api/circuits/class_sketch.ipynb #36c089
+# %% ../../nbs/api/circuits/class_sketch.ipynb #10a738
 class ClassSketches:
     "The circuits of the classes in a run's index."
 
     def __init__(self, links: Neighbours) -> None:
         self.links = links
         self.index = links.run.index
-        self.activity = self.index.codes.pooled("mean")
-        self.average = self.activity.mean(0).clamp(min=1e-12)
+        self.average = self.index.codes.mean().clamp(min=1e-12)
 
     def _seeds(self, scores: Float[Tensor, "layers features"]) -> list[Concept]:
         "Three of the latest concepts that can reach the answer. One describes the whole image, if any does."
@@ -43,7 +42,7 @@ class ClassSketches:
     def circuit(self, label: int, branching: int = 3) -> Circuit:
         "A node's score is its activity on the class as a multiple of its average. Edges are `Neighbours`' shares."
         own = self.index.codes.labels == label
-        activity = self.activity[own].mean(0)
+        activity = self.index.codes.subset(own.nonzero()[:, 0]).mean()
         excess = activity / self.average
         part = own.float().mean()
         elsewhere = ((self.average - part * activity) / (1 - part)).clamp(min=0) if part < 1 else 0
@@ -62,4 +61,5 @@ class ClassSketches:
 
     def best_photo(self, label: int, concept: Concept) -> int:
         "The class's indexed photo on which a concept is most active."
-        return int(torch.where(self.index.codes.labels == label, self.activity[:, *concept], -1).argmax())
+        own = (self.index.codes.labels == label).nonzero()[:, 0]
+        return int(own[self.index.codes.subset(own).activations(concept).sum(1).argmax()])

@@ -27,12 +27,17 @@ def activation_shares(circuit: GlobalCircuit, source: int, target: int) -> Float
     totals = targets.sum(0, dtype=np.float64).astype(np.float32).clip(min=1e-9)
     return circuit.block(source, target, "raw") * torch.from_numpy(where_it_fires.toarray() / totals)
 
-# %% ../../nbs/api/circuits/neighbours.ipynb #28d1e8
+# %% ../../nbs/api/circuits/neighbours.ipynb #c0d69a
+_MOST_TOKENS = 500_000  # over which all pairs are counted: a B/32 model's whole index
+
+
 class Neighbours:
     "The `keep` shares of largest size on either side of each concept."
 
     def __init__(self, run: Run, keep: int = 24) -> None:
-        circuit = GlobalCircuit(run)
+        codes = run.index.codes
+        step = -(-len(codes) * codes.tokens // _MOST_TOKENS)
+        circuit = GlobalCircuit(run, codes if step == 1 else codes.subset(range(0, len(codes), step)))
         self.run = run
         self.codes = circuit.codes
         self.layers = circuit.layers

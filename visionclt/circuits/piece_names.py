@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['name_pieces', 'similar_patches', 'piece_concepts']
 
-# %% ../../nbs/api/circuits/piece_names.ipynb #f40080
+# %% ../../nbs/api/circuits/piece_names.ipynb #b37e4e
 import torch
 from jaxtyping import Bool, Float
 from PIL import Image
@@ -18,9 +18,9 @@ from ..clt.concept import Concept
 from ..features.index import Index
 from ..features.meanings import NAMELESS, Meanings, Name
 from ..features.measures import colour_shares
-from ..features.vocabulary import THINGS
+from ..features.vocabulary import DETAILS
 
-# %% ../../nbs/api/circuits/piece_names.ipynb #039226
+# %% ../../nbs/api/circuits/piece_names.ipynb #b4f96c
 _MIN_WORD_SCORE = 0.7  # in standard deviations of single concepts
 _RUNNER_UP = 0.8  # if the best word has been used, a part or a texture that fits this nearly as well is taken
 
@@ -55,7 +55,7 @@ def name_pieces(
     for patches, fit in zip(pieces, fits, strict=True):
         best = fit.topk(min(len(pieces), len(words)))
         near = best.indices[(best.values >= _MIN_WORD_SCORE) & (best.values >= _RUNNER_UP * best.values[:1])]
-        fitting = [words[word] for rank, word in enumerate(near) if rank == 0 or words[word] not in THINGS]
+        fitting = [words[word] for rank, word in enumerate(near) if rank == 0 or words[word] in DETAILS]
         options = [Name(word, "model-labelled") for word in fitting]
         options.sort(key=lambda name: name in names)
         for colour, shares in colours.items():

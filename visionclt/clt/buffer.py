@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['round_steps', 'round_tokens', 'Buffer']
 
-# %% ../../nbs/api/clt/buffer.ipynb #c2
+# %% ../../nbs/api/clt/buffer.ipynb #5c12e1
 import math
 from collections.abc import Iterator
 
@@ -13,15 +13,15 @@ import torch
 from torch import Generator, Tensor
 
 from . import ranks
-from .recipe import Recipe
-from .scaling import TokenBatch
+from .scaling import Scaling, TokenBatch
 from .settings import Settings
 from .source import TokenSource
 
-# %% ../../nbs/api/clt/buffer.ipynb #c5
+# %% ../../nbs/api/clt/buffer.ipynb #dc2468
 def round_steps(settings: Settings) -> int:
     "Steps between two fillings of the buffer."
-    return math.ceil(settings.steps / max(2, math.ceil(settings.tokens / (settings.buffer * settings.reuse))))
+    rounds = math.ceil(settings.buffered_steps * settings.batch / (settings.buffer * settings.reuse))
+    return math.ceil(settings.buffered_steps / rounds)
 
 
 def round_tokens(settings: Settings) -> int:
@@ -36,7 +36,7 @@ def _drawn(pool: Tensor, steps: int, each: int, generator: Generator) -> Tensor:
     ]
     return torch.cat([pool[:0], *passes])[: steps * each].view(steps, each)
 
-# %% ../../nbs/api/clt/buffer.ipynb #c8
+# %% ../../nbs/api/clt/buffer.ipynb #102a8b
 class Buffer:
     "One rank's store."
 
@@ -48,10 +48,10 @@ class Buffer:
         self.bytes = self.is_cls.new_empty(2, backbone.layers, len(self.is_cls), backbone.width, dtype=torch.int8)
         self.scales = self.is_cls.new_empty(*self.bytes.shape[:3], 1, dtype=backbone.dtype)
 
-    def fill(self, number: int, recipe: Recipe, own_stream: bool) -> None:
-        "Read round `number`. With `own_stream`, some of it comes from the recipe's replaced model."
-        for layer, rows, x, y in self.stream.read(number, self.tokens, recipe if own_stream else None):
-            both = torch.stack([recipe.scaling.inputs(layer, x).float(), recipe.scaling.targets(layer, y)])
+    def fill(self, number: int, scaling: Scaling) -> None:
+        "Read round `number`."
+        for layer, rows, x, y in self.stream.read(number, self.tokens):
+            both = torch.stack([scaling.inputs(layer, x).float(), scaling.targets(layer, y)])
             self.scales[:, layer, rows] = both.abs().amax(2, keepdim=True).clamp(min=1e-9) / 126
             self.bytes[:, layer, rows] = both.div_(self.scales[:, layer, rows]).round_()
 

@@ -5,14 +5,12 @@
 # %% auto #0
 __all__ = ['preactivation', 'jump_relu', 'reconstruct']
 
-# %% ../../nbs/book/02_transcoder.ipynb #9ef58db6
-from collections.abc import Sequence
-
+# %% ../../nbs/book/02_transcoder.ipynb #692728
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
-# %% ../../nbs/book/02_transcoder.ipynb #3d0fa2e4
+# %% ../../nbs/book/02_transcoder.ipynb #687dba
 def preactivation(
     x: Float[Tensor, "*token width"],
     mean: Float[Tensor, " width"],
@@ -20,7 +18,7 @@ def preactivation(
     bias: Float[Tensor, " feature"],
 ) -> Float[Tensor, "*token feature"]:
     "How much of each concept's direction is in each token."
-    return (x - mean) @ encoder.T + bias
+    return (x - mean).to(encoder.dtype) @ encoder.T + bias
 
 # %% ../../nbs/book/02_transcoder.ipynb #291522b2
 def jump_relu(
@@ -29,11 +27,12 @@ def jump_relu(
     "The pre-activations that pass their thresholds, and zero for the rest (Eq. 4)."
     return h * (h > threshold)
 
-# %% ../../nbs/book/02_transcoder.ipynb #553a1480
+# %% ../../nbs/book/02_transcoder.ipynb #e77781
 def reconstruct(
-    codes: Sequence[Tensor], decoders: Sequence[Tensor], bias: Float[Tensor, " width"]
-) -> Float[Tensor, "*token width"]:
-    "Eq. 1 for the last layer in `codes`. `decoders[source][i]` writes that layer's concepts to layer `source + i`."
-    layer = len(codes) - 1
-    written = [z @ decoders[source][layer - source] for source, z in enumerate(codes)]
-    return torch.stack(written).sum(0) + bias
+    layer: int, written: Float[Tensor, "reach *token width"], pending: dict[int, Tensor], bias: Float[Tensor, " width"]
+) -> tuple[Float[Tensor, "*token width"], dict[int, Tensor]]:
+    """Eq. 1 for one layer, and the sums so far for the later ones, to pass as `pending` to the next call.
+
+    `written[i]` is what this layer's concepts write to layer `layer + i`: their code times that decoder."""
+    sums = {target: part + pending.get(target, 0) for target, part in enumerate(written, start=layer)}
+    return sums.pop(layer) + bias, sums

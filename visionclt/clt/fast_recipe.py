@@ -26,9 +26,9 @@ from .scaling import TokenBatch
 from .settings import Settings
 from .sparsity import L1, BatchTopK, Preactivations
 
-# %% ../../nbs/api/clt/fast_recipe.ipynb #c4
+# %% ../../nbs/api/clt/fast_recipe.ipynb #556f29
 _ACROSS_LAYERS = 0.12
-_NEAR = 2
+_END_TO_END_WEIGHT = 1.0
 _STIFFNESS = 4.0
 
 
@@ -58,7 +58,7 @@ class FastRecipe(Recipe):
         self.optimisers = [_LayerOptimisers(self, layer) for layer in range(layers)]
         self.state = nn.ModuleList([*self.sparsity, *self.optimisers])
         self.path: type[CodePath] | None = SparsePath if device.type == "cpu" else None
-        self.near_steps = round(settings.near_share * settings.steps)
+        self.near_steps = round(settings.near_share * settings.buffered_steps)
         self._buffers_by_name: dict[str, Tensor] = {}
 
     def _scratch(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -98,13 +98,13 @@ class FastRecipe(Recipe):
         "How many layers a feature writes to at this step."
         if self.weights.reads_output:
             return 1
-        return _NEAR if step < self.near_steps else self.weights.layers
+        return 1 if step < self.near_steps else self.weights.layers
 
     def adopt(self, start: Transcoder) -> None:
         super().adopt(start)
         for sparsity, threshold in zip(self.sparsity, self.weights.threshold.clamp(min=1e-3), strict=True):
             sparsity.level.copy_(threshold.quantile(0.75))
-            sparsity.relief.copy_((sparsity.level / threshold).log().clamp(0, 3))
+            sparsity.own_discount.copy_((sparsity.level / threshold).log().clamp(0, 3))
 
     def refresh(self) -> None:
         for optimiser in self.modules():
@@ -139,6 +139,9 @@ class FastRecipe(Recipe):
                 codes[source].decode(self.weights.working(source)[1][target - source], miss, keep=True)
             losses.append(miss.norm(dim=1).square() * weights[target])
             errors[target] = miss.mul_(weights[target, :, None])
+        if batch.slopes is not None:
+            sizes = ranks.summed(torch.stack([each.norm(dtype=torch.float32) for each in (errors, batch.slopes)]) ** 2)
+            errors += batch.slopes * (_END_TO_END_WEIGHT * (sizes[0] / sizes[1].clamp(min=1e-30)).sqrt())
         return errors, torch.stack(losses)
 
     def _update(self, layer: int, codes: CodePath, x: Tensor, errors: Tensor, step: int) -> None:
@@ -146,13 +149,16 @@ class FastRecipe(Recipe):
         rate = self.settings.rate(step)
         sae = self.settings.kind == "sae"
         bias = self.weights.encoder_bias[layer]
-        decay = min(0.015, self.settings.weight_decay / self.settings.steps) * rate / self.settings.learning_rate
+        decay = (
+            min(0.015, self.settings.weight_decay / self.settings.buffered_steps) * rate / self.settings.learning_rate
+        )
+        decay = decay if step < self.settings.buffered_steps else 0
         gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
         for reach, (error, decoder) in enumerate(
             zip(errors[layer:][: self._reach(step)], optimisers.decoders, strict=False)
         ):
             codes.decoder_gradient(error, decoder.working, gradient)
-            age = step if reach < _NEAR else step - self.near_steps
+            age = step - self.near_steps if reach else step
             decoder.update(gradient, rate * _ACROSS_LAYERS if reach else rate, age, decay)
             if sae:  # or the penalty is dodged by growing the decoder
                 decoder.working.copy_(decoder.weights.div_(decoder.weights.norm(dim=1, keepdim=True)))
@@ -173,7 +179,7 @@ class FastRecipe(Recipe):
         )
         for layer, layer_codes in enumerate(codes):
             self._update(layer, layer_codes, batch.inputs[layer], errors, step)
-            self.sparsity[layer].observe(report.firing[layer], report.tokens)
+            self.sparsity[layer].observe(report.firing[layer], report.tokens, settled=batch.slopes is not None)
         return report
 
     @torch.no_grad()

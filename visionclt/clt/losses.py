@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['BANDWIDTH', 'STEEPNESS', 'PREACT_WEIGHT', 'LearnedJumpReLU', 'decoder_norms', 'sparsity_penalty',
-           'preactivation_penalty', 'clt_loss', 'top_k_threshold']
+           'preactivation_penalty', 'Loss', 'dense_product', 'clt_loss']
 
-# %% ../../nbs/book/03_training.ipynb #fabf8968
-from collections.abc import Sequence
-from typing import Any
+# %% ../../nbs/book/03_training.ipynb #b2f5af
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Float
@@ -53,30 +53,44 @@ def preactivation_penalty(
     "How far the silent concepts are from firing (Eq. 7)."
     return (threshold - h).relu().sum(0) @ norms
 
-# %% ../../nbs/book/03_training.ipynb #a5cf57cb
+# %% ../../nbs/book/03_training.ipynb #5f51f7
 PREACT_WEIGHT = 3e-5
 
 
+class Loss(NamedTuple):
+    "Eq. 5 summed over the tokens, with each token's squared error and which concepts fired on it."
+
+    total: Float[Tensor, ""]
+    errors: Float[Tensor, "layer token"]
+    fired: list[Tensor]
+
+
+def dense_product(z: Tensor, decoders: Tensor, _learning: Tensor) -> Float[Tensor, "reach token width"]:
+    "What a code writes. A sparse product takes its place on a CPU, and must be told which entries need a gradient."
+    return z @ decoders
+
+
 def clt_loss(
-    h: Float[Tensor, "layer token feature"],
+    h: Sequence[Tensor] | Tensor,
     y: Float[Tensor, "layer token width"],
     thresholds: Float[Tensor, "layer feature"],
     decoders: Sequence[Tensor],
     biases: Float[Tensor, "layer width"],
     price: float,
-) -> Float[Tensor, ""]:
-    "Eq. 5, summed over the tokens. `price` is λ₁."
-    codes = []
-    terms = []
+    product: Callable[[Tensor, Tensor, Tensor], Tensor] = dense_product,
+) -> Loss:
+    "Eq. 5, from each layer's pre-activations. `price` is λ₁."
+    pending: dict[int, Tensor] = {}
+    errors = []
+    penalties = []
+    fired = []
     for layer, threshold in enumerate(thresholds):
-        codes.append(LearnedJumpReLU.apply(h[layer], threshold))
+        z = LearnedJumpReLU.apply(h[layer], threshold)
+        written = product(z, decoders[layer], h[layer] > threshold - BANDWIDTH / 2)
+        rebuilt, pending = reconstruct(layer, written, pending, biases[layer])
+        errors.append((y[layer] - rebuilt).square().sum(1))
         norms = decoder_norms(decoders[layer])
-        terms.append((y[layer] - reconstruct(codes, decoders, biases[layer])).square().sum())
-        terms.append(price * sparsity_penalty(codes[layer], norms))
-        terms.append(PREACT_WEIGHT * preactivation_penalty(h[layer], threshold, norms))
-    return torch.stack(terms).sum()
-
-# %% ../../nbs/book/03_training.ipynb #a0f95579
-def top_k_threshold(h: Float[Tensor, "token feature"], k: int) -> Float[Tensor, ""]:
-    "The threshold that `k` concepts pass on an average token."
-    return h.flatten().topk(k * len(h) + 1).values[-1]
+        penalties.append(price * sparsity_penalty(z, norms))
+        penalties.append(PREACT_WEIGHT * preactivation_penalty(h[layer], threshold, norms))
+        fired.append(z != 0)
+    return Loss(torch.stack(errors).sum() + torch.stack(penalties).sum(), torch.stack(errors).detach(), fired)

@@ -5,15 +5,14 @@
 # %% auto #0
 __all__ = ['Kind', 'reaches', 'Transcoder', 'Reconstruction']
 
-# %% ../../nbs/api/clt/model.ipynb #a67d5f02
+# %% ../../nbs/api/clt/model.ipynb #25f565
 from typing import Literal, Self
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from .equations import jump_relu
+from .equations import jump_relu, preactivation, reconstruct
 from .sparse import sparse_product
 
 # %% ../../nbs/api/clt/model.ipynb #c4
@@ -24,7 +23,7 @@ def reaches(kind: Kind, layers: int) -> list[int]:
     "How many layers each layer's features write to."
     return [layers - layer if kind == "clt" else 1 for layer in range(layers)]
 
-# %% ../../nbs/api/clt/model.ipynb #ade6d4c9
+# %% ../../nbs/api/clt/model.ipynb #31754d
 def _fixed(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.zeros(shape), requires_grad=False)
 
@@ -73,8 +72,7 @@ class Transcoder(nn.Module):
 
     def preactivate(self, layer: int, x: Float[Tensor, "*token width"]) -> Float[Tensor, "*token feature"]:
         "Pre-activations, in fp32."
-        encoder = self.working(layer)[0]
-        return F.linear((x - self.centre[layer]).to(encoder.dtype), encoder) + self.encoder_bias[layer]
+        return preactivation(x, self.centre[layer], self.working(layer)[0], self.encoder_bias[layer])
 
     def activate(self, layer: int, pre: Float[Tensor, "*token feature"]) -> Float[Tensor, "*token feature"]:
         "The pre-activations that pass their thresholds."
@@ -92,7 +90,7 @@ class Transcoder(nn.Module):
     def __repr__(self) -> str:
         return f"Transcoder(layers={self.layers}, width={self.width}, features={self.features}, kind={self.kind!r})"
 
-# %% ../../nbs/api/clt/model.ipynb #c10
+# %% ../../nbs/api/clt/model.ipynb #bfd39d
 class Reconstruction:
     "Eq. 1's sum, a layer at a time. Add the layers in order."
 
@@ -102,6 +100,6 @@ class Reconstruction:
 
     def add(self, layer: int, z: Float[Tensor, "*token feature"]) -> Float[Tensor, "*token width"]:
         "Take this layer's codes and return its reconstruction."
-        for target, written in enumerate(self.transcoder.decode(layer, z), start=layer):
-            self.pending[target] = self.pending[target] + written if target in self.pending else written
-        return self.pending.pop(layer) + self.transcoder.decoder_bias[layer]
+        written = self.transcoder.decode(layer, z)
+        rebuilt, self.pending = reconstruct(layer, written, self.pending, self.transcoder.decoder_bias[layer])
+        return rebuilt

@@ -5,22 +5,17 @@
 # %% auto #0
 __all__ = ['PaperRecipe']
 
-# %% ../../nbs/api/clt/paper_recipe.ipynb #d0d35dff
+# %% ../../nbs/api/clt/paper_recipe.ipynb #3b98ea
+from functools import partial
+from typing import cast
+
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from . import ranks
-from visionclt.clt.losses import (
-    BANDWIDTH,
-    PREACT_WEIGHT,
-    STEEPNESS,
-    LearnedJumpReLU,
-    decoder_norms,
-    preactivation_penalty,
-    sparsity_penalty,
-)
+from .equations import preactivation
+from .losses import clt_loss
 from .model import Transcoder
 from .paths import firing_counts
 from .recipe import Recipe, Report
@@ -28,7 +23,7 @@ from .scaling import TokenBatch
 from .settings import Settings
 from .sparse import sparse_product
 
-# %% ../../nbs/api/clt/paper_recipe.ipynb #6f1c0db4
+# %% ../../nbs/api/clt/paper_recipe.ipynb #1d3d33
 _FIRST_THRESHOLD = 0.03
 
 
@@ -68,33 +63,17 @@ class PaperRecipe(Recipe):
     def refresh(self) -> None:
         self.weights.threshold.copy_(self.log_threshold.exp())
 
-    def _layer(self, layer: int, x: Tensor, encoder: Tensor, ramp: float) -> tuple[Tensor, Tensor, Tensor]:
-        "What one layer's features write, their penalties, and where they fire."
-        decoders = self.weights.decoders[layer]
-        threshold = self.log_threshold[layer].exp()
-        h = F.linear(x, encoder.to(x.dtype)) + self.weights.encoder_bias[layer]
-        z = LearnedJumpReLU.apply(h, threshold)
-        norms = decoder_norms(decoders)
-        tokens, features = z.nonzero(as_tuple=True)
-        # tanh(0) has slope 1: the entries that did not fire add nothing to Eq. 6, but do add to τ's gradient.
-        silent = STEEPNESS * norms.detach() @ (z * (z == 0)).sum(0)
-        sparsity = sparsity_penalty(z[tokens, features], norms[features]) + silent
-        penalty = ramp * self.settings.penalty * sparsity + PREACT_WEIGHT * preactivation_penalty(h, threshold, norms)
-        return sparse_product(z, decoders, h > threshold - BANDWIDTH / 2, x.dtype), penalty, z.detach() != 0
-
     def loss(self, batch: TokenBatch, ramp: float) -> tuple[Float[Tensor, ""], Report]:
         "Eq. 5, summed over this rank's tokens, with λ₁ at a share `ramp` of its final value."
-        misses = list((self.weights.decoder_bias[:, None] - batch.targets).unbind())
-        penalties = []
-        firing = []
-        for layer, encoder in enumerate(self.weights.encoder.unbind()):
-            written, penalty, active = self._layer(layer, batch.inputs[layer], encoder, ramp)
-            misses[layer:] = [miss + part for miss, part in zip(misses[layer:], written.unbind(), strict=True)]
-            penalties.append(penalty)
-            firing.append(firing_counts(active, batch.is_cls))
-        errors = torch.stack([miss.square().sum(1) for miss in misses])
-        relative = errors.detach() * self.scaling.loss_weights(batch) / self.weights.width
-        return errors.sum() + sum(penalties), Report.of(relative, torch.stack(firing), batch.is_cls)
+        w = self.weights
+        h = list(map(preactivation, batch.inputs, w.centre, w.encoder.to(self.dtype), w.encoder_bias))
+        decoders = cast(list[Tensor], w.decoders)
+        price = ramp * self.settings.penalty
+        product = partial(sparse_product, dtype=self.dtype)
+        loss = clt_loss(h, batch.targets, self.log_threshold.exp(), decoders, w.decoder_bias, price, product)
+        relative = loss.errors * self.scaling.loss_weights(batch) / w.width
+        firing = torch.stack([firing_counts(fired, batch.is_cls) for fired in loss.fired])
+        return loss.total, Report.of(relative, firing, batch.is_cls)
 
     def step(self, batch: TokenBatch, step: int) -> Report:
         with torch.enable_grad():

@@ -14,13 +14,14 @@ from torch import Tensor, nn
 
 from .model import Transcoder
 
-# %% ../../nbs/api/clt/scaling.ipynb #c4
+# %% ../../nbs/api/clt/scaling.ipynb #4ef72d
 class TokenBatch(NamedTuple):
     "What a transcoder reads and should write, for some tokens."
 
     inputs: Float[Tensor, "layer token width"]
     targets: Float[Tensor, "layer token width"]
     is_cls: Bool[Tensor, " token"]
+    slopes: Float[Tensor, "layer token width"] | None = None  # of the end-to-end loss, at each reconstruction
 
 
 OUTLIER = 5.0

@@ -12,11 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from ..errors import InputError
 
-# %% ../../nbs/api/clt/settings.ipynb #c5
+# %% ../../nbs/api/clt/settings.ipynb #42be91
 Share = Annotated[float, Field(ge=0, le=1)]
 
-_FROM_TOKENS = {"features": 1536, "tokens": 3_000_000, "learning_rate": 7e-3, "weight_decay": 6}
-_FROM_TOKENS |= {"near_share": 0, "buffer": 300_000, "reuse": 5, "patches": 112}
+_FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0}
+_END_TO_END_RATE = 0.15  # of the peak learning rate
 _PAPER = {
     "init": "tokens",
     "near_share": 0,
@@ -32,7 +32,7 @@ _PAPER = {
     "cls_share": None,
     "cls_views": 0,
     "augment": False,
-    "own_stream": 0,
+    "end_to_end": 0,
     "whiten": 0,
 }
 
@@ -44,24 +44,24 @@ class Settings(BaseModel):
 
     recipe: Literal["fast", "paper"] = "fast"
     kind: Literal["clt", "sae", "batchtopk_sae"] = "clt"
-    init: Literal["neurons", "tokens"] = "neurons"
-    "`fast`: what the features begin as. An SAE's are always tokens, and tokens have defaults of their own."
+    init: Literal["neurons", "tokens"] = "tokens"
+    "`fast`: what the features begin as. Neurons are for a CLT only, and have defaults of their own."
     features: PositiveInt = 3072
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
-    tokens: PositiveInt = 1_500_000
+    tokens: PositiveInt = 3_500_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch: PositiveInt = 2048
     "Tokens in a step, over all ranks. By default a short `fast` run has fewer, which leaves it more steps."
-    learning_rate: PositiveFloat = 3e-3
-    weight_decay: Annotated[float, Field(ge=0)] = 0
+    learning_rate: PositiveFloat = 7e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 6
     "`fast`: how many times over the run the weights would shrink by a factor e, at the peak learning rate."
     decay: Share = 0.7
     "The last share of the steps, over which the learning rate falls to zero."
     near_share: Share = 0.6
-    "`fast`: the first share of the steps, in which a feature writes only to its own layer and the next."
+    "`fast`: the first share of the steps, in which a feature writes only to its own layer."
     buffer: PositiveInt = 200_000
     "The most tokens held at once, over all ranks."
     patches: PositiveInt | None = 64
@@ -70,16 +70,14 @@ class Settings(BaseModel):
     "How often a token is drawn before the buffer is refilled."
     cls_share: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     "The share of CLS tokens in a batch. None leaves it as it is in an image."
-    cls_views: Annotated[int, Field(ge=0)] = 15
+    cls_views: Annotated[int, Field(ge=0)] = 7
     "Extra CLS tokens for each image, each of which sees a part of it."
     cls_l0: PositiveFloat = 2.0
     "`fast`: features that fire on a CLS token, as a multiple of `l0`. They count towards `l0`."
     augment: bool = True
     "Crop and mirror images at random."
-    own_stream: Share = 0.2
-    "The share of images that also run through the replaced model, once a third of the training is done."
-    correction: Share = 0.5
-    "How much of the replaced stream's drift a layer is asked to undo."
+    end_to_end: Annotated[float, Field(ge=0, lt=1)] = 0.06
+    "`fast`: the last share of the steps, which train the replaced model to give the original's embedding."
     whiten: Share = 0.75
     "How far the encoder's input is decorrelated while it trains."
     penalty: PositiveFloat = 3.0
@@ -92,9 +90,7 @@ class Settings(BaseModel):
             return _PAPER | given
         if isinstance(tokens := given.get("tokens"), int):
             given = {"batch": max(size for size in (256, 512, 1024, 2048) if size <= max(256, tokens / 700))} | given
-        if given.get("init") == "tokens" or given.get("kind", "clt") != "clt":
-            return _FROM_TOKENS | given | {"init": "tokens"}
-        return given
+        return _FROM_NEURONS | given if given.get("init") == "neurons" else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -102,6 +98,8 @@ class Settings(BaseModel):
             raise ValueError(f"l0 ({self.l0}) must be less than features ({self.features})")
         if self.recipe == "paper" and self.kind != "clt":
             raise ValueError("the paper recipe trains a CLT, so use the fast one for an SAE")
+        if self.init == "neurons" and (self.recipe, self.kind) != ("fast", "clt"):
+            raise ValueError("only a CLT under the fast recipe can begin as neurons, so leave out --init")
         return self
 
     @classmethod
@@ -120,7 +118,18 @@ class Settings(BaseModel):
         "Optimiser steps in the whole run."
         return -(-self.tokens // self.batch)
 
+    @property
+    def buffered_steps(self) -> int:
+        "The steps that draw their tokens from the buffer. The rest are end to end."
+        return self.steps - int(self.end_to_end * self.steps)
+
     def rate(self, step: int) -> float:
-        "The learning rate: under `fast` a short warm-up, then level, then a straight line down to zero."
-        warm = min(1, (step + 1) / min(30, 0.1 * self.steps)) if self.recipe == "fast" else 1
-        return self.learning_rate * warm * min(1, (self.steps - step) / max(1, self.decay * self.steps))
+        "The learning rate: under `fast` a warm-up, then level, then a line down to zero, in each of the two stages."
+        peak = self.learning_rate
+        steps = self.buffered_steps
+        if step >= steps:
+            peak = _END_TO_END_RATE * peak
+            step = step - steps
+            steps = self.steps - steps
+        warm = min(1, (step + 1) / min(30, 0.1 * steps)) if self.recipe == "fast" else 1
+        return peak * warm * min(1, (steps - step) / max(1, self.decay * steps))

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['TokenSource', 'rescale']
 
-# %% ../../nbs/api/clt/source.ipynb #c2
-import math
+# %% ../../nbs/api/clt/source.ipynb #c8b07a
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -15,18 +14,18 @@ import torch
 from jaxtyping import Int
 from torch import Generator, Tensor
 
-from ..backbones.backbone import Backbone
+from ..backbones.backbone import Backbone, Pixels
 from . import ranks
-from .activations import augment, layer_pairs
+from .activations import augment, layer_pairs, replaced_batch
 from .recipe import Recipe
-from .rounding import bytes_are_quicker, rounded_backbone
+from .rounding import bears_rounding, bytes_are_quicker, rounded_backbone
 from .scaling import Scaling, TokenBatch
 from .settings import Settings
 from ..data.images import Images
 from ..data.loading import batches
 from ..progress import progress
 
-# %% ../../nbs/api/clt/source.ipynb #c4
+# %% ../../nbs/api/clt/source.ipynb #1e93d8
 @lru_cache(maxsize=2)
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch]).permutation(count)
@@ -37,6 +36,10 @@ class TokenSource:
 
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, plain: bool = False) -> None:
         rounds = settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.stem.blank)
+        if rounds:
+            first = next(batches(images, backbone.preprocess, 8, range(min(8, len(images)))))[0]
+            rounds = bears_rounding(backbone, first)
+        self.exact = backbone
         self.backbone = rounded_backbone(backbone) if rounds else backbone
         self.images = images
         self.settings = settings
@@ -68,33 +71,37 @@ class TokenSource:
         total = len(self.images)
         return [int(_shuffled(total, self.settings.seed, place // total)[place % total]) for place in places.tolist()]
 
-    def read(
-        self, number: int, tokens: int, recipe: Recipe | None = None
-    ) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
-        "Round `number`, piece by piece: a layer, some rows, and their inputs and targets."
-        settings = self.settings
+    def _pixels(self, number: int, indices: list[int], group: int) -> Iterator[Pixels]:
+        "The images at `indices`, with the random crops of round `number`."
+        seed = np.random.default_rng([self.settings.seed, number, ranks.rank()]).integers(2**62)
+        self.generator.manual_seed(int(seed))
         preprocess = self.backbone.preprocess
+        for pixels, _ in batches(self.images, preprocess, group, indices, 2 * max(preprocess.size)):
+            pixels = pixels.to(self.backbone.device)
+            yield augment(pixels, self.generator) if self.settings.augment and not self.plain else pixels
+
+    def read(self, number: int, tokens: int) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
+        "Round `number`, piece by piece: a layer, some rows, and their inputs and targets."
         total = self.sequences(tokens)
-        self.generator.manual_seed(int(np.random.default_rng([settings.seed, number, ranks.rank()]).integers(2**62)))
-        sequences = ranks.share(total)
-        clean = math.ceil(sequences / (1 + (settings.own_stream if recipe else 0)))
-        done = 0
+        indices = self._indices(number * total, ranks.share(total))
         at = 0
-        indices = self._indices(number * total, clean)
-        groups = batches(self.images, preprocess, self.group, indices, 2 * max(preprocess.size))
-        with progress(total=sequences, desc="Reading images", unit="image", **ranks.bar_options()) as bar:
-            for pixels, _ in groups:
-                own = (done + len(pixels)) * (sequences - clean) // clean - done * (sequences - clean) // clean
-                pixels = augment(pixels, self.generator) if settings.augment and not self.plain else pixels
-                kept = self._kept(len(pixels) + own)
-                pairs = layer_pairs(self.backbone, pixels, self.views, self.generator, recipe, own)
+        with progress(total=len(indices), desc="Reading images", unit="image", **ranks.bar_options()) as bar:
+            for pixels in self._pixels(number, indices, self.group):
+                kept = self._kept(len(pixels))
+                pairs = layer_pairs(self.backbone, pixels, self.views, self.generator)
                 for layer, (inputs, outputs) in enumerate(pairs):
                     x = inputs.flatten(0, 1)[kept]
                     y = outputs.flatten(0, 1)[kept]
-                    yield layer, slice(at, at + len(kept)), x if settings.kind == "clt" else y, y
-                done = done + len(pixels)
+                    yield layer, slice(at, at + len(kept)), x if self.settings.kind == "clt" else y, y
                 at = at + len(kept)
-                bar.update(len(pixels) + own)
+                bar.update(len(pixels))
+
+    def replaced(self, step: int, recipe: Recipe) -> TokenBatch:
+        "This rank's batch for an end-to-end step."
+        count = max(ranks.size(), self.settings.batch // self.backbone.tokens)
+        indices = self._indices(step * count, ranks.share(count))
+        (pixels,) = self._pixels(step, indices, count)
+        return replaced_batch(self.exact, pixels, recipe.weights, recipe.scaling)
 
     def sample(self, number: int, tokens: int) -> TokenBatch:
         "About so many tokens, shared among the ranks."

@@ -57,7 +57,7 @@ def follow_level(pre: Preactivations, shape: Tensor, level: Tensor, l0: float, c
         level = level * (fired[0].lerp(fired[1], cls_rate) / l0).clamp(0.1, 10) ** 0.2
     return level.clamp(min=1e-3)
 
-# %% ../../nbs/api/clt/sparsity.ipynb #c14
+# %% ../../nbs/api/clt/sparsity.ipynb #9d9583
 ALWAYS_ON = 0.15
 "A concept that fires on more than this share of all tokens acts as a bias, and shows nothing in a picture."
 _STARVED = 0.1  # of the average feature's firing rate
@@ -68,7 +68,7 @@ class BatchTopK(nn.Module):
 
     level: Tensor
     discount: Tensor
-    relief: Tensor
+    own_discount: Tensor
     firing: Tensor
 
     def __init__(self, features: int, l0: float, cls_l0: float, cls_rate: float) -> None:
@@ -78,7 +78,7 @@ class BatchTopK(nn.Module):
         self.cls_rate = cls_rate
         self.level = nn.Buffer(torch.tensor(2.0))
         self.discount = nn.Buffer(torch.tensor(0.0))
-        self.relief = nn.Buffer(torch.zeros(features))
+        self.own_discount = nn.Buffer(torch.zeros(features))
         self.firing = nn.Buffer(torch.zeros(2, features))
 
     @property
@@ -101,7 +101,7 @@ class BatchTopK(nn.Module):
     def shape(self) -> Float[Tensor, " feature"]:
         "The thresholds at level 1."
         on_cls = self.firing[1] / self.firing.sum(0).clamp(min=1e-9)
-        return torch.exp(-self.discount * on_cls - self.relief)
+        return torch.exp(-self.discount * on_cls - self.own_discount)
 
     def fit(self, pre: Preactivations, l0: float, slack: float) -> Float[Tensor, " feature"]:
         "Thresholds that give this L0 on these tokens."
@@ -114,14 +114,15 @@ class BatchTopK(nn.Module):
             return self.fit(pre, self.l0, slack=0.02)
         return self.level.copy_(follow_level(pre, self.shape(), self.level, self.l0, self.cls_rate)) * self.shape()
 
-    def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"]) -> None:
-        "Learn from how often each feature fired on a batch's patches and CLS tokens."
-        self.firing.lerp_(firing, 0.05)
-        self.relief.add_(torch.where(self.starved, 0.01, -0.005)).clamp_(0, 3)
+    def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"], settled: bool = False) -> None:
+        "Learn from each feature's firing on a batch's patches and CLS tokens. If `settled`, only hold CLS's L0."
+        if not settled:
+            self.firing.lerp_(firing, 0.05)
+            self.own_discount.add_(torch.where(self.starved, 0.01, -0.005)).clamp_(0, 3)
         shortfall = (self.cls_l0 * tokens[1] / firing[1].sum().clamp(min=1)).log().clamp(-1, 1)
         self.discount.add_(0.03 * shortfall.where(tokens[1] > 0, 0)).clamp_(-1.5, 3)
 
-# %% ../../nbs/api/clt/sparsity.ipynb #c10
+# %% ../../nbs/api/clt/sparsity.ipynb #451fd8
 class L1(BatchTopK):
     "No thresholds in training, and an L1 penalty that moves until the L0 is reached."
 
@@ -147,5 +148,5 @@ class L1(BatchTopK):
         self.excess = math.log(min(max(pre.l0(none, self.cls_rate) / self.l0, 0.3), 3))
         return none
 
-    def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"]) -> None:
+    def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"], settled: bool = False) -> None:
         self.log_penalty += 0.03 * self.excess

@@ -27,7 +27,7 @@ from ..features.run import Run, load_run
 from ..features.search import LEAST_NEARNESS, nearness_to
 from ..features.vocabulary import read_words
 
-# %% ../../nbs/api/commands/concepts.ipynb #c5
+# %% ../../nbs/api/commands/concepts.ipynb #f7c32a
 def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.Tensor:
     left, top, right, bottom = region
     if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
@@ -100,7 +100,7 @@ def find_concepts(
     scores = (index.frequency if nearness is None else nearness).clamp(min=1e-9)
     if classes or image is not None:
         there = _of_class(run, classes or ()) if image is None else _in_region(run, one_image(image), region)
-        scores = (there - index.codes.mean()) / index.codes.pooled("max").amax(0).clamp(min=1e-6)
+        scores = (there - index.codes.mean()) / index.codes.peaks().clamp(min=1e-6)
     found = strongest(scores * matches, int(matches.sum()))
     if text:
         found.sort(key=lambda concept: (not called[concept], not (called[concept] and names[concept].by == "user")))

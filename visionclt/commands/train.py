@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..features.new_run import fit, stored_settings
 from ..features.run import Run, load_run
 
-# %% ../../nbs/api/commands/train.ipynb #397216
+# %% ../../nbs/api/commands/train.ipynb #ad04ce
 def train(
     *,
     model: str | Path | nn.Module,
@@ -53,11 +53,11 @@ def train(
     start
         A run to adapt to these photos, or to a fine-tuned model. Its size and L0 carry over.
     features
-        Features in each layer: 3,072 by default, 1,536 for an SAE, or 6,144 under the paper recipe.
+        Features in each layer: 3,072 by default, or 6,144 under the paper recipe.
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 1.5 million by default, 1 million when adapting, or 250 million under the paper recipe.
+        Tokens to train on: 3.5 million by default, 1 million when adapting, or 250 million under the paper recipe.
     minutes
         In place of --tokens: size the run, index included, to about this time on this machine.
     recipe
@@ -65,7 +65,8 @@ def train(
     kind
         A cross-layer transcoder (the default), or one of the per-layer baselines.
     init
-        Fast recipe: whether features begin as the MLP's neurons (the default), or as tokens of the photos.
+        Fast recipe: whether features begin as tokens of the photos (the default), or as the MLP's neurons, which fit
+        sooner and read far worse.
     seed
         Decides the first weights and the order of the data. 0 by default.
     batch
@@ -89,10 +90,9 @@ def train(
     if given[idle] is not None:
         warnings.warn(f"The {recipe} recipe does not use --{idle}. Set its sparsity with --{active}.", stacklevel=2)
     source = None if start is None else load_run(start, "cpu")
-    inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind", "init"})
+    inherited = {} if source is None else source.config.settings.model_dump(include={"features", "l0", "kind"})
     if source and recipe == "fast":
-        from_tokens = inherited["init"] == "tokens"
-        inherited |= {"learning_rate": 0.003, "weight_decay": 2} if from_tokens else {}
+        inherited |= {"learning_rate": 0.003, "weight_decay": 2 if source.config.settings.init == "tokens" else 0}
         inherited |= {} if minutes else {"tokens": 1_000_000}
     settings = Settings.given(
         **inherited | stored | {name: value for name, value in given.items() if value is not None}

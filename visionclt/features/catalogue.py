@@ -16,13 +16,18 @@ from ..backbones.backbone import Backbone
 from .index import Index
 from .run import Run
 
-# %% ../../nbs/api/features/catalogue.ipynb #c4
+# %% ../../nbs/api/features/catalogue.ipynb #91657c
+_TIE_STEP = 1e-13  # far below the least difference between two stored activations, and within a double's precision
+
+
 def top_images(index: Index, layer: int, n: int) -> Int[Tensor, "features n"]:
     "`Index.top_images` for every concept of a layer, padded with -1."
     on_prefix = index.codes.pooled("max", "prefix", layer)
     on_patches = index.codes.pooled("max", "patches", layer)
-    peaks, order = on_prefix.where(index.prefix_share[layer] > 0.5, on_patches).T.sort(descending=True, stable=True)
-    top = order.where(peaks > 0, -1)[:, :n]
+    peaks = on_prefix.where(index.prefix_share[layer] > 0.5, on_patches).T.double()
+    # Ties go to the earlier image.
+    best = peaks.sub_(_TIE_STEP * torch.arange(len(index.codes), dtype=torch.float64)).topk(min(n, len(index.codes)))
+    top = best.indices.where(best.values > 0, -1)
     return F.pad(top, (0, n - top.shape[1]), value=-1)
 
 
@@ -43,7 +48,7 @@ def activations_on(index: Index, layer: int, top: Int[Tensor, "features n"]) -> 
 def histograms(index: Index, layer: int, bins: int) -> tuple[Float[np.ndarray, " features"], np.ndarray]:
     "Each concept's largest activation, and how many tokens fall in each equal part of the range up to it."
     rows = index.codes.layers[layer]
-    peaks = index.codes.pooled("max", layer=layer).amax(0).numpy()
+    peaks = rows.pool(len(rows), "amax")[0].numpy()
     part = (rows.values / peaks[rows.columns] * bins).astype(np.int64).clip(0, bins - 1)
     return peaks, np.bincount(rows.columns.astype(np.int64) * bins + part, minlength=len(peaks) * bins).reshape(
         -1, bins

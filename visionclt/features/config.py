@@ -20,14 +20,14 @@ from ..errors import InputError
 from .migration import FORMAT_VERSION, upgrade_config
 from ..files import atomic
 
-# %% ../../nbs/api/features/config.ipynb #1b7e9f
+# %% ../../nbs/api/features/config.ipynb #404c9b
 CONFIG = "config.json"
 IMAGES = "images.json"
 WEIGHTS = "weights.safetensors"
 INDEX = "index.safetensors"
 HEAD = "head.safetensors"
 MEANINGS = "meanings.safetensors"
-INDEX_IMAGES = 1000
+INDEX_IMAGES = 10_000
 
 
 class RunConfig(BaseModel):

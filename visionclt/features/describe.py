@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['TOP_PHOTOS', 'names_by_class', 'find_meanings', 'describe_run', 'described']
 
-# %% ../../nbs/api/features/describe.ipynb #a709b370
+# %% ../../nbs/api/features/describe.ipynb #140c22
 import os
 import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Float, Int
@@ -22,33 +23,14 @@ from .index import Index
 from .likeness import word_scores
 from .meanings import NAMELESS, Meanings, Name, read_meanings, write_meanings
 from .measures import measure_patches
-from .namer import Glance, Namer, can_be_named, find_namer
+from .namer import Namer, can_be_named, find_namer
 from .run import Run
-from .vocabulary import VOCABULARY
-from ..hardware import require_memory
+from .vocabulary import vocabulary
 from ..progress import progress
 
-# %% ../../nbs/api/features/describe.ipynb #012f56c1
+# %% ../../nbs/api/features/describe.ipynb #381489
 TOP_PHOTOS = 8
 _LEAST_MEASURE = 0.5  # of a region that must have a quality
-
-
-class _Photos:
-    "What is kept of each indexed photo."
-
-    def __init__(self, index: Index, namer: Namer | None) -> None:
-        count = len(index.codes)
-        if namer:
-            size = 2 * count * namer.backbone.tokens * namer.backbone.width
-            require_memory(size, f"naming from {count:,} photos", fix="Build a smaller index.")
-        self.glances: list[Glance] = []
-        measured = []
-        for start in progress(range(0, count, 8), desc="Looking at the photos, to name the concepts"):
-            pictures = [index.image(place) for place in range(start, min(start + 8, count))]
-            self.glances += namer.glance(pictures) if namer else []
-            measured += [measure_patches(picture, index.codes.grid) for picture in pictures]
-        self.qualities = list(measured[0])
-        self.measures = torch.stack([torch.stack(list(each.values()), 1) for each in measured])
 
 
 def _regions(index: Index, layer: int, top: Tensor) -> Float[Tensor, "feature photo patch"]:
@@ -58,18 +40,37 @@ def _regions(index: Index, layer: int, top: Tensor) -> Float[Tensor, "feature ph
     return torch.nn.functional.normalize(heat.square(), p=1, dim=-1)
 
 
-def _embedded(
-    namer: Namer, photos: _Photos, top: Int[Tensor, "feature photo"], regions: Tensor, grid: tuple[int, int]
-) -> Float[Tensor, "feature photo embedding"]:
-    pooled = torch.zeros(*top.shape, namer.backbone.width, device=namer.backbone.device)
-    for photo in top.unique().tolist():
-        pooled[top == photo] = namer.pooled(photos.glances[photo], regions[top == photo].unflatten(1, grid))
-    return torch.cat([namer.embed(part) for part in pooled.flatten(0, 1).split(2048)]).unflatten(0, top.shape)
+class _Regions(NamedTuple):
+    "What each concept's region of each top photo has: the qualities measured there, and the namer's pooled tokens."
+
+    qualities: list[str]
+    measures: Float[Tensor, "layer feature photo quality"]
+    pooled: Float[Tensor, "layer feature photo width"]
+
+
+def _read_regions(index: Index, top: Int[Tensor, "layer feature photo"], namer: Namer | None) -> _Regions:
+    "One pass over the photos in `top`, of which nothing is kept but the regions."
+    grid = index.codes.grid
+    weights = torch.stack([_regions(index, layer, photos).half() for layer, photos in enumerate(top)]).flatten(0, 2)
+    qualities = list(measure_patches(index.image(0), grid))
+    measures = torch.zeros(top.numel(), len(qualities))
+    pooled = torch.zeros(top.numel(), namer.backbone.width if namer else 0, dtype=torch.half)
+    photos, counts = top.unique(return_counts=True)
+    slots = dict(zip(photos.tolist(), top.flatten().argsort().split(counts.tolist()), strict=True))
+    for some in progress(photos[photos >= 0].split(8), desc="Looking at the photos, to name the concepts"):
+        pictures = [index.image(photo) for photo in some.tolist()]
+        tokens = namer.read(pictures) if namer else []
+        for place, photo in enumerate(some.tolist()):
+            regions = weights[slots[photo]].float()
+            measures[slots[photo]] = regions @ torch.stack(list(measure_patches(pictures[place], grid).values()), 1)
+            if namer:
+                pooled[slots[photo]] = namer.pooled(tokens[place], regions.unflatten(1, grid)).half().cpu()
+    return _Regions(qualities, measures.unflatten(0, top.shape), pooled.unflatten(0, top.shape))
 
 
 def _passing(scores: Tensor, texts: Sequence[str], by: str, least: float) -> dict[int, tuple[Name, float]]:
     "The names that pass, with their checks, by row."
-    choice = choose_and_check(scores, scores.flatten(0, 1))
+    choice = choose_and_check(scores, scores[:: 1 + len(scores) // 400].flatten(0, 1))
     rows = (choice.passes & (choice.level >= least)).nonzero()[:, 0].tolist()
     return {row: (Name(texts[int(choice.best[row])], by), choice.check[row].item()) for row in rows}
 
@@ -86,24 +87,20 @@ def names_by_class(index: Index, top: Int[Tensor, "feature photo"]) -> list[Name
 def find_meanings(index: Index, namer: Namer | None, extra: Sequence[str] = ()) -> Meanings:
     "Name every concept that fires on enough photos. `extra` are words to add to the usual ones."
     layers, features = index.frequency.shape
-    words = list(dict.fromkeys([*VOCABULARY, *extra])) if namer else []
+    words = list(dict.fromkeys([*vocabulary(len(index.codes)), *extra])) if namer else []
     texts = namer.words(words) if namer else torch.zeros(0, 0)
-    photos = _Photos(index, namer)
-    names = []
+    top = torch.stack([top_images(index, layer, TOP_PHOTOS) for layer in range(layers)])
+    regions = _read_regions(index, top, namer)
+    names = [names_by_class(index, photos) for photos in top]
     checks = torch.zeros(layers, features)
     embeddings = torch.zeros(layers, features, texts.shape[1], dtype=torch.half)
     for layer in progress(range(layers), desc="Naming the concepts"):
-        top = top_images(index, layer, TOP_PHOTOS)
-        names.append(names_by_class(index, top))
-        seen = (top[:, -1] >= 0).nonzero()[:, 0]
+        seen = (top[layer, :, -1] >= 0).nonzero()[:, 0]
         if not len(seen):
             continue
-        regions = _regions(index, layer, top)[seen]
-        top = top[seen]
-        by_rank = [regions[:, rank, None] @ photos.measures[top[:, rank]] for rank in range(TOP_PHOTOS)]
-        found = _passing(torch.cat(by_rank, 1), photos.qualities, "measured", _LEAST_MEASURE)
+        found = _passing(regions.measures[layer, seen], regions.qualities, "measured", _LEAST_MEASURE)
         if namer:
-            embedded = _embedded(namer, photos, top, regions, index.codes.grid)
+            embedded = torch.cat([namer.embed(some) for some in regions.pooled[layer, seen].split(256)])
             embeddings[layer, seen] = (embedded.mean(1) - embedded.mean((0, 1))).half()
             worded = _passing(word_scores(embedded, texts), words, "model-labelled", -torch.inf)
             found = worded | found if 2 * layer < layers else found | worded

@@ -21,7 +21,7 @@ from ..data.images import Images, ImageSource, open_images
 from .codes import Codes, Encoder, HasModel, encode_batch, encode_images
 from ..replacement.model import ReplacementModel
 
-# %% ../../nbs/api/features/index.ipynb #c14
+# %% ../../nbs/api/features/index.ipynb #84938e
 @dataclass(eq=False, repr=False)
 class Index:
     "Codes, their images, and each feature's statistics. Row 0 of `means` is for CLS, and row 1 for the other tokens."
@@ -55,11 +55,20 @@ class Index:
         "Whether most of a concept's activation lies on tokens that are not patches."
         return bool(self.prefix_share[Concept.parse(concept).check(*self.frequency.shape)] > 0.5)
 
-    def top_images(self, concept: ConceptLike, n: int = 8) -> list[int]:
-        "The positions of the `n` images that activate a concept most, or of fewer if it fires on fewer."
+    def ranked_images(self, concept: ConceptLike) -> list[int]:
+        "The positions of all images that a concept fires on, the strongest first."
         tokens = self.codes.positions("prefix" if self.is_whole_image(concept) else "patches")
         peaks, order = self.codes.activations(concept)[:, tokens].amax(1).sort(descending=True, stable=True)
-        return order[peaks > 0][:n].tolist()
+        return order[peaks > 0].tolist()
+
+    def top_images(self, concept: ConceptLike, n: int = 8) -> list[int]:
+        "The positions of the `n` images that activate a concept most, or of fewer if it fires on fewer."
+        return self.ranked_images(concept)[:n]
+
+    def sampled_images(self, concept: ConceptLike, n: int = 4) -> list[int]:
+        "The positions of up to `n` images from equal steps down the ranking, which show a concept's weaker firing."
+        ranked = self.ranked_images(concept)
+        return list(dict.fromkeys(ranked[len(ranked) * step // (n + 1)] for step in range(1, n + 1) if ranked))
 
 
 def index_images(run: HasModel | ReplacementModel, images: ImageSource, encode: Encoder = encode_batch) -> Index:

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['footprint', 'stored_settings', 'open_folder', 'fit']
 
-# %% ../../nbs/api/features/new_run.ipynb #07c734
+# %% ../../nbs/api/features/new_run.ipynb #2c8b04
 import json
 import sys
 import time
 import warnings
 from collections.abc import Collection
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,10 @@ from ..backbones.row_order import settle_order
 from ..clt import ranks
 from ..clt.buffer import round_tokens
 from ..clt.model import reaches
-from ..clt.pace import measure_pace
 from ..clt.rounding import table_dtype
 from ..clt.settings import Settings
-from ..clt.storage import digest, save_tensors
-from ..clt.trainer import CHECKPOINT, Trainer, drop_checkpoint, steps_done
+from ..clt.storage import digest, load_checked, reading, save_tensors
+from ..clt.trainer import CHECKPOINT, Trainer
 from ..data.images import Images, ImageSource, open_images, some
 from ..data.labels import is_unnamed
 from ..data.loading import hold_out
@@ -36,9 +35,10 @@ from ..errors import InputError
 from .briefing import briefing
 from .config import CONFIG, HEAD, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig
 from .folder import held_out_in, read_manifest, trained_weights
+from .migration import upgrade_checkpoint
 from .probe import save_probe
 from .run import Run
-from .schedule import Schedule
+from .schedule import index_size, measure_pace, sized
 from ..files import atomic, claim
 from ..hardware import pick_device, require_disk, require_memory
 
@@ -216,6 +216,9 @@ def _require_same_shape(start: Run, backbone: Backbone, settings: Settings) -> N
 def _train(out: Path, backbone: Backbone, images: Images, config: RunConfig, start: Run | None) -> None:
     training = images.subset(sorted(set(range(len(images))) - held_out_in(out)))
     trainer = Trainer(backbone, training, config.settings, out)
+    if (out / CHECKPOINT).exists():
+        with reading(out / CHECKPOINT) as path:
+            trainer.resume(upgrade_checkpoint(load_checked(path)[0]))
     weights = trainer.train(start.transcoder if start else None).state_dict()
     if ranks.rank() != 0:
         return
@@ -227,7 +230,7 @@ def _train(out: Path, backbone: Backbone, images: Images, config: RunConfig, sta
     save_tensors(weights, out / WEIGHTS)
     if config.id is None:
         config.model_copy(update={"id": digest(weights), "seconds": trainer.seconds}).save(out)
-    drop_checkpoint(out)
+    (out / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _needs_training(out: Path, config: RunConfig) -> bool:
@@ -241,10 +244,6 @@ def _needs_training(out: Path, config: RunConfig) -> bool:
             return True
         raise
     return False
-
-
-def _schedule(backbone: Backbone, images: Images, settings: Settings) -> Schedule:
-    return Schedule.of(measure_pace(backbone, images, settings), backbone, images)
 
 
 def fit(
@@ -264,51 +263,49 @@ def fit(
     `minutes` chooses a new run's tokens. If `complete`, the index and the probe are made too. If `briefed`, the
     order of the head's rows is settled, and the user is told what was understood. If `holds_out`, a new run keeps some
     photos for `evaluate`."""
-    began = time.monotonic()
+    deadline = time.monotonic() + 60 * (minutes or 0)
     if start:  # its far blocks are in use from the first step
         settings = settings.model_copy(update={"near_share": 0})
     out = Path(out).expanduser().absolute()
-    with ExitStack() as bar:
-        with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:
-            with ranks.in_turn():
-                given = open_images(images)
-            backbone = load_backbone(model, device)
-            first = ranks.rank() == 0
-            settings = settings.model_copy(update=_not_given(settings, stored_settings(out)))
-            _require_room(backbone, settings, out)
-            if start:
-                _require_same_shape(start, backbone, settings)
-            with claim(out, "run") if first else nullcontext():
-                own = _own_images(out, given, images)
-                backbone = _with_decoding(backbone, own, out)
-                is_new = not (out / CONFIG).exists()
-                backbone = settle_order(backbone, own) if briefed else backbone
-                understood = briefing(backbone, own) if briefed and first else ""
-                schedule = None
-                indexed = INDEX_IMAGES
-                if minutes is not None and ranks.by_any(is_new, backbone.device):
-                    schedule = _schedule(backbone, own, settings)
-                    settings, indexed = schedule.within(settings, 60 * minutes - (time.monotonic() - began))
-                    _require_room(backbone, settings, out)
-                if first:
-                    start_id = start.id if start else None
-                    held_out = hold_out(own) if holds_out else set()
-                    open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed, held_out)
-                if understood:  # after the check that it is the same run
-                    print(understood, file=sys.stderr, flush=True)
-                ranks.wait()
-                config = RunConfig.load(out)
-                needed = _needs_training(out, config)
-                done = steps_done(out) if needed else 0
-                ranks.wait()  # every rank has looked before the first one writes
-                if needed:
-                    schedule = schedule or _schedule(backbone, own, config.settings)
-                    bar.enter_context(schedule.bar(config.settings, done, config.index_images if complete else 0))
-                    _train(out, backbone, own, config, start)
-                ranks.wait()
-        run = Run(out, backbone.device, backbone, own)
-        if not isinstance(model, str | Path | Backbone):
-            run.source = model
-        if complete and first:
-            run.complete()
+    with ranks.joined(model.device if isinstance(model, Backbone) else pick_device(device)) as device:
+        with ranks.in_turn():
+            given = open_images(images)
+        backbone = load_backbone(model, device)
+        first = ranks.rank() == 0
+        settings = settings.model_copy(update=_not_given(settings, stored_settings(out)))
+        _require_room(backbone, settings, out)
+        if start:
+            _require_same_shape(start, backbone, settings)
+        with claim(out, "run") if first else nullcontext():
+            own = _own_images(out, given, images)
+            backbone = _with_decoding(backbone, own, out)
+            is_new = not (out / CONFIG).exists()
+            backbone = settle_order(backbone, own) if briefed else backbone
+            understood = briefing(backbone, own) if briefed and first else ""
+            pace = None
+            indexed = index_size(backbone, settings)
+            if minutes is not None and ranks.by_any(is_new, backbone.device):
+                pace = measure_pace(backbone, own, settings)
+                settings, indexed = sized(settings, pace, deadline - time.monotonic(), min(indexed, len(own)))
+                _require_room(backbone, settings, out)
+            if first:
+                start_id = start.id if start else None
+                held_out = hold_out(own) if holds_out else set()
+                open_folder(out, backbone, own, settings, start_id, given.fingerprint, minutes, indexed, held_out)
+            if understood:  # after the check that it is the same run
+                print(understood, file=sys.stderr, flush=True)
+            ranks.wait()
+            config = RunConfig.load(out)
+            needed = _needs_training(out, config)
+            ranks.wait()  # every rank has looked before the first one writes
+            if needed:
+                _train(out, backbone, own, config, start)
+            ranks.wait()
+    run = Run(out, backbone.device, backbone, own)
+    if not isinstance(model, str | Path | Backbone):
+        run.source = model
+    if complete and first:
+        if pace:  # the index takes up what training has left of the time
+            run.build_index(pace.photos_within(deadline - time.monotonic(), index_size(backbone, settings)))
+        run.complete()
     return run

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROBE_IMAGES', 'embed_images', 'save_probe', 'load_probe', 'shared_probe']
 
-# %% ../../nbs/api/features/probe.ipynb #c2
+# %% ../../nbs/api/features/probe.ipynb #f22d2b
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,11 +23,11 @@ from ..clt.storage import checksum, load_checked, save_checked, save_tensors
 from ..data.images import Images, ImageSource, open_images
 from ..data.loading import stratified
 from ..errors import InputError
-from .codes import BATCH_TOKENS
+from .codes import batch_size
 from ..files import atomic, cache_dir
 from ..progress import progress
 
-# %% ../../nbs/api/features/probe.ipynb #c5
+# %% ../../nbs/api/features/probe.ipynb #99496c
 _FORMAT_VERSION = 1
 
 
@@ -51,7 +51,7 @@ def embed_images(
     missing = [index for index in range(len(images)) if index not in found]
     computed: list[Tensor] = []
     with progress(total=len(missing), desc="Embedding images", unit="image") as bar:
-        for pixels in model_batches(images, backbone.preprocess, max(1, BATCH_TOKENS // backbone.tokens), missing):
+        for pixels in model_batches(images, backbone.preprocess, batch_size(backbone), missing):
             computed.extend(backbone.pool(backbone.run(backbone.embed(pixels))).float().cpu().clone())
             bar.update(len(pixels))
     found.update(zip(missing, computed, strict=True))

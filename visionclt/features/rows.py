@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['Rows']
 
-# %% ../../nbs/api/features/rows.ipynb #c2
+# %% ../../nbs/api/features/rows.ipynb #ac2d61
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 from torch import Tensor
 
-# %% ../../nbs/api/features/rows.ipynb #c4
+from ..clt.sparse import Sparse
+
+# %% ../../nbs/api/features/rows.ipynb #70ee65
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     "The integers of several ranges, one range after another."
     return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
@@ -37,14 +39,13 @@ class Rows:
     @classmethod
     def above(cls, dense: Float[Tensor, "rows width"], threshold: Tensor | float = 0.0) -> "Rows":
         "The entries of `dense` that exceed their column's threshold."
-        height, width = dense.shape
-        found = np.flatnonzero((dense > threshold).cpu().numpy())
-        values = dense.flatten()[torch.from_numpy(found).to(dense.device)].float()
+        width = dense.shape[1]
+        found = Sparse.above(dense, torch.as_tensor(threshold, dtype=torch.float32, device=dense.device).expand(width))
         largest = torch.finfo(torch.float16).max
         return cls(
-            offsets=np.searchsorted(found, np.arange(height + 1) * width),
-            columns=(found % width).astype(np.int16 if width <= 2**15 else np.int32),
-            values=values.clamp(-largest, largest).half().cpu().numpy(),
+            offsets=found.starts.cpu().numpy(),
+            columns=found.columns.cpu().numpy().astype(np.int16 if width <= 2**15 else np.int32),
+            values=found.values.clamp(-largest, largest).half().cpu().numpy(),
             width=width,
         )
 
@@ -71,6 +72,11 @@ class Rows:
         "The given rows."
         entries, lengths = self._entries(rows)
         return Rows(_offsets(lengths), self.columns[entries], self.values[entries], self.width)
+
+    def where(self, kept: Bool[np.ndarray, " rows"]) -> "Rows":
+        "The rows that are `kept`, which is quicker than `take` if they are many."
+        entries = np.repeat(kept, self.lengths)
+        return Rows(_offsets(self.lengths[kept]), self.columns[entries], self.values[entries], self.width)
 
     def count(self, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " width"]:
         "For each column, how many of the given rows have an entry in it."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['transcoder_metrics']
 
-# %% ../../nbs/api/replacement/metrics.ipynb #c2
+# %% ../../nbs/api/replacement/metrics.ipynb #7515c0
 import math
 from collections import defaultdict
 from typing import Any
@@ -19,6 +19,7 @@ from ..backbones.block import Stream
 from ..backbones.heads import answered
 from ..backbones.preprocess import model_batches
 from ..clt.model import Transcoder
+from ..clt.quality import mean_l0
 from ..clt.scaling import OUTLIER
 from ..clt.sparsity import ALWAYS_ON
 from ..data.images import Images
@@ -51,7 +52,7 @@ class _Variance:
         variance = self.squares - self.total.square().sum().item() / max(1, self.count)
         return 1 - self.error / variance if variance > 0 else math.nan
 
-# %% ../../nbs/api/replacement/metrics.ipynb #c7
+# %% ../../nbs/api/replacement/metrics.ipynb #090173
 _GROUP = 8
 
 
@@ -67,7 +68,7 @@ class _Tally:
         self.limits = _outlier_norms(model.backbone, images)
         self.variances = defaultdict[str, list[_Variance]](lambda: [_Variance() for _ in range(self.backbone.layers)])
         self.fired = torch.zeros_like(model.transcoder.threshold, dtype=torch.int64)
-        self.fired_on_cls = 0
+        self.fired_on_cls = 0.0
         self.outliers = torch.zeros_like(self.fired[:, 0])
         self.fired_on_outliers = torch.zeros_like(self.outliers)
 
@@ -84,7 +85,7 @@ class _Tally:
             y[:, 0] if self.backbone.has_cls else y[:0, 0], errors[:, 0]
         )
         self.fired[layer] += active.sum((0, 1), dtype=torch.int32)
-        self.fired_on_cls += int(active[:, 0].sum())
+        self.fired_on_cls += mean_l0(codes[:, 0]) * len(codes)
         self.outliers[layer] += (~ordinary).sum()
         self.fired_on_outliers[layer] += active[~ordinary].sum()
 

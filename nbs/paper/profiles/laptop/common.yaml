@@ -18,16 +18,16 @@ datasets:
   dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
   scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
 runs:
-  # The first four begin as tokens, and are trained only if --set names them for a notebook.
-  vit: {model: vit, images: train, init: tokens}
+  # The first four are trained only if --set names them for a notebook.
+  vit: {model: vit, images: train, features: 1536}
   dino: &dino
-    {model: dino, images: train, unlabelled: [groups], init: tokens, features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
+    {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
-  vit_b: &base {model: vit_b, images: train, features: 3072, tokens: 1000000, patches: 128, reuse: 4, index: 400}
-  vit_b_sae: &base_sae {<<: *base, kind: sae}
+  vit_b: &base {model: vit_b, images: train, init: neurons, features: 3072, tokens: 1000000, patches: 128, reuse: 4, index: 400}
+  vit_b_sae: &base_sae {<<: *base, kind: sae, init: tokens}
   dino_b: {<<: *base, model: dino_b}
   dino_b_sae: {<<: *base_sae, model: dino_b}
   siglip: {<<: *base, model: siglip}
   siglip_sae: {<<: *base_sae, model: siglip}
-  siglip_batchtopk: {<<: *base, model: siglip, kind: batchtopk_sae}
+  siglip_batchtopk: {<<: *base, model: siglip, kind: batchtopk_sae, init: tokens}
