@@ -18,9 +18,9 @@ import torch
 from jaxtyping import TypeCheckError
 
 import visionclt
+from visionclt.circuits.global_weights import raw_weights
 from visionclt.features.new_run import fit
 from visionclt.reproduce.dictionaries import AFTER_TRAINING
-from visionclt.reproduce.monosemanticity import score
 
 REPO = Path(__file__).parent.parent
 
@@ -192,9 +192,9 @@ def test_every_api_notebook_asserts_something():
 
 
 def test_shapes_are_checked_under_pytest():
-    assert score(torch.rand(4, 3), torch.rand(4, 5)).shape == (3,)
-    with pytest.raises(TypeCheckError, match="embeddings"):
-        score(torch.rand(4, 3), torch.rand(6, 5))
+    assert raw_weights(torch.rand(2, 3, 4), torch.rand(5, 4)).shape == (3, 5)
+    with pytest.raises(TypeCheckError, match="encoders"):
+        raw_weights(torch.rand(2, 3, 4), torch.rand(5, 6))
 
 
 def test_every_released_name_argument_and_flag_is_still_there(cli):

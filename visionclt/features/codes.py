@@ -26,7 +26,7 @@ from ..hardware import require_memory
 from ..progress import progress
 from ..replacement.model import ReplacementModel, Seen
 
-# %% ../../nbs/api/features/codes.ipynb #129a90
+# %% ../../nbs/api/features/codes.ipynb #67d509
 TokenKind = Literal["all", "cls", "others", "prefix", "patches", "readout"]
 Reduction = Literal["max", "mean", "share"]
 
@@ -139,25 +139,6 @@ class Codes:
     def heat_map(self, image: int, concept: ConceptLike) -> Float[Tensor, "rows columns"]:
         "One concept's activation on each patch of one image."
         return self.subset([image]).activations(concept)[0, self.prefix :].view(self.grid)
-
-    def coactivation(
-        self, concepts: Sequence[ConceptLike], level: Literal["token", "image"] = "token"
-    ) -> Float[Tensor, "layers features concepts"]:
-        "The share of tokens (Eq. 3), or of images, on which both a feature and each of `concepts` fire."
-        if level not in ("token", "image"):
-            raise unknown("level", level, ["token", "image"])
-        shares = torch.zeros(len(self.layers), self.features, len(concepts))
-        if level == "image":
-            present = torch.zeros(len(self), len(concepts))
-            for column, concept in enumerate(concepts):
-                present[self._column(concept)[0] // self.tokens, column] = 1
-            for layer in range(len(self.layers)):
-                shares[layer] = (self.pooled("share", layer=layer) > 0).float().T @ present
-            return shares / len(self)
-        for column, concept in enumerate(concepts):
-            rows = self._column(concept)[0]
-            shares[..., column] = torch.from_numpy(np.stack([layer.count(rows) for layer in self.layers]))
-        return shares / (len(self) * self.tokens)
 
 # %% ../../nbs/api/features/codes.ipynb #c2098c
 def batch_size(backbone: Backbone) -> int:

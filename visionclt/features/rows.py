@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..clt.sparse import Sparse
 
-# %% ../../nbs/api/features/rows.ipynb #70ee65
+# %% ../../nbs/api/features/rows.ipynb #366e08
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     "The integers of several ranges, one range after another."
     return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
@@ -96,14 +96,7 @@ class Rows:
         pooled.scatter_reduce_(0, torch.from_numpy(cells), values, "amax" if how == "amax" else "sum")
         return pooled.view(groups, self.width)
 
-    def _pattern(self) -> csr_array:
-        return csr_array((np.ones(len(self.columns), np.int32), self.columns, self.offsets), (len(self), self.width))
-
     def times(self, matrix: Float[Tensor, "width n"]) -> Float[Tensor, "rows n"]:
         "The product with a dense matrix."
         sparse = csr_array((self.values.astype(np.float32), self.columns, self.offsets), (len(self), self.width))
         return torch.from_numpy(sparse @ matrix.numpy())
-
-    def together(self, other: "Rows") -> Float[Tensor, "width other_width"]:
-        "For each pair of a column here and a column there, the number of rows that have both."
-        return torch.from_numpy((self._pattern().T.tocsr() @ other._pattern()).toarray()).float()
