@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['preactivation', 'jump_relu', 'reconstruct']
 
-# %% ../../nbs/book/02_transcoder.ipynb #692728
-import torch
+# %% ../../nbs/book/02_transcoder.ipynb #4a97db
 from jaxtyping import Float
 from torch import Tensor
 
