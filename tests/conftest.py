@@ -54,7 +54,7 @@ def cli():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     "A folder with the tiny `model`, its `images` and an indexed run, `clt`. Tests that change the run copy it first."
-    from visionclt.testing.runs import tiny_run
+    from visionclt.testing.models import tiny_run
 
     folder = tmp_path_factory.mktemp("tiny")
     tiny_run(folder).build_index()

@@ -9,7 +9,7 @@ import transformers as hf
 from PIL import Image
 from safetensors.torch import save_file
 
-from visionclt.data.bundled import bundled_groups, bundled_photos
+from visionclt.data.samples import bundled_groups, bundled_photos
 from visionclt.testing.models import randomise
 
 # Zebra, pizza, school bus, hummingbird, freight car, tabby.

@@ -15,27 +15,22 @@ from PIL import Image
 from torch.nn import functional as F
 
 from visionclt import load_backbone, load_run
-from visionclt.audit.concept_audit import audit_photos, photos_of
-from visionclt.audit.concept_evidence import gather
+from visionclt.audit.concept_audit import audit_photos, gather, photos_of
+from visionclt.circuits.attribution import Target, intervene, pixel_batches
 from visionclt.circuits.graph import Circuit, Node
-from visionclt.circuits.intervene import intervene, pixel_batches
 from visionclt.circuits.subgraph import find_seeds, top_sources
-from visionclt.circuits.target import Target
 from visionclt.circuits.weights import GlobalCircuit
-from visionclt.data.bundled import bundled_groups
+from visionclt.data.annotations import open_waterbirds
 from visionclt.data.images import open_images
-from visionclt.data.waterbirds import open_waterbirds
+from visionclt.data.samples import bundled_groups
 from visionclt.errors import InputError
-from visionclt.features.codes import encode_images
-from visionclt.features.probe import embed_images
 from visionclt.replacement.edit import Edit
-from visionclt.reproduce.classes import class_photos
-from visionclt.reproduce.units import ConceptUnits, NeuronUnits, neuron_means
-from visionclt.smartcirc.forms import SearchSettings
-from visionclt.smartcirc.method import Ranking
-from visionclt.smartcirc.nodes import Nodes, Site
-from visionclt.testing.models import tiny_images
-from visionclt.testing.runs import tiny_run
+from visionclt.reproduce.units import ConceptUnits, NeuronUnits, class_photos, neuron_means
+from visionclt.runs.codes import encode_images
+from visionclt.runs.probe import embed_images
+from visionclt.smartcirc.method import Ranking, SearchSettings
+from visionclt.smartcirc.study import Nodes, Site
+from visionclt.testing.models import tiny_images, tiny_run
 
 NBS = Path(__file__).parent.parent / "nbs"
 

@@ -17,12 +17,11 @@ from torch import nn
 
 from visionclt import Adapter, Edit, InputError, Preprocess, bundled_photo, load_backbone, load_run, train
 from visionclt.backbones.heads import Head
+from visionclt.circuits.attribution import Target
 from visionclt.circuits.instance import incoming_edges
-from visionclt.circuits.target import Target
-from visionclt.clt.concept import Concept
-from visionclt.clt.model import Transcoder
-from visionclt.features.migration import upgrade_name
+from visionclt.clt.model import Concept, Transcoder
 from visionclt.replacement.model import ReplacementModel
+from visionclt.runs.config import upgrade_name
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
 load = partial(load_backbone, device="cpu", dtype=torch.float32)
@@ -180,7 +179,7 @@ def test_a_run_keeps_its_head_and_labels_and_opens_without_the_text_tower(clip, 
     assert ("'a photo of a oak.'" in capsys.readouterr().err) == (kind == "zero-shot")
     labels.write_text("other\nnames")
     pixels = run.backbone.preprocess(PHOTO)[None]
-    with patch("visionclt.backbones.origin.TextTower.encode", side_effect=AssertionError):
+    with patch("visionclt.backbones.spec.TextTower.encode", side_effect=AssertionError):
         again = load_run(run.path)
         assert again.labels == ["oak", "elm", "ash", "fir"] and again.backbone(pixels).equal(run.backbone(pixels))
 

@@ -13,7 +13,7 @@ from transformers import ViTConfig, ViTForImageClassification
 import visionclt
 from visionclt import Edit, intervene, load_backbone, load_run
 from visionclt.clt.model import Transcoder
-from visionclt.exports.tracer import write_weights
+from visionclt.exports.formats import write_weights
 
 PATH = {"red": ["L0/1", "L1/4", "L2/2"], "blue": ["L0/5", "L1/0", "L2/7"]}
 

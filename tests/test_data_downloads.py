@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from visionclt.data import downloads
-from visionclt.data.downloads import Archive, fetch, laptop_data
+from visionclt.data import samples
+from visionclt.data.samples import Archive, fetch, laptop_data
 from visionclt.errors import InputError
 from visionclt.reproduce.profiles import load_profile
 from visionclt.reproduce.sources import locate_dataset
@@ -77,7 +77,7 @@ def test_a_stop_while_unpacking_keeps_the_download(server, tmp_path, monkeypatch
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(downloads.shutil, "copyfileobj", stop)
+        patch.setattr(samples.shutil, "copyfileobj", stop)
         fetch(server.archive, tmp_path / "set")
     assert (fetch(server.archive, tmp_path / "set") / "train/a.jpg").read_bytes() == PHOTO
     assert server.requests == 1
@@ -101,7 +101,7 @@ def test_nothing_is_unpacked_outside_the_folder(server, tmp_path, entry):
 
 
 def test_laptop_data_is_fetched_once_and_only_when_it_is_read(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(downloads, "ARCHIVES", dict.fromkeys(downloads.ARCHIVES, server.archive))
+    monkeypatch.setattr(samples, "ARCHIVES", dict.fromkeys(samples.ARCHIVES, server.archive))
     monkeypatch.setenv("VISIONCLT_CACHE", str(tmp_path))
     profile = load_profile("laptop")
     assert (locate_dataset(profile, "train") / "a.jpg").exists()

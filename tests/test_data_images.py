@@ -20,9 +20,8 @@ from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset
 
 from visionclt.backbones.preprocess import Preprocess, model_batches, model_view
 from visionclt.data import photos
-from visionclt.data.images import Images, join, open_images
+from visionclt.data.images import Images, batches, join, open_images, stratified
 from visionclt.data.labels import imagenet_ids, imagenet_labels, label_map, match_label, select, short_name
-from visionclt.data.loading import batches, stratified
 from visionclt.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -16,12 +16,11 @@ import webdataset
 from PIL import Image
 
 from visionclt import evaluate
-from visionclt.data.annotations import class_images
+from visionclt.data.annotations import class_images, open_waterbirds
+from visionclt.data.datasets import shard_photos
 from visionclt.data.images import Images, open_images
 from visionclt.data.labels import imagenet_labels
-from visionclt.data.shards import shard_photos
 from visionclt.data.tables import read_user_table
-from visionclt.data.waterbirds import open_waterbirds
 from visionclt.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

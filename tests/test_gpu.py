@@ -10,12 +10,12 @@ from pretend_gpu import pretend_gpus
 
 from visionclt import evaluate, load_backbone, load_repaired, load_run, train
 from visionclt.clt import ranks
-from visionclt.clt.paths import DensePath, SparsePath
-from visionclt.clt.scaling import TokenBatch
+from visionclt.clt.recipe import TokenBatch
 from visionclt.clt.settings import Settings
+from visionclt.clt.sparse import DensePath, SparsePath
 from visionclt.clt.trainer import new_recipe
 from visionclt.testing.models import tiny_model
-from visionclt.testing.tagged import tagged_model
+from visionclt.testing.shortcuts import tagged_model
 
 SMALL = {"features": 64, "l0": 6, "tokens": 2000, "batch": 256}
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from visionclt import evaluate, load_run, train
-from visionclt.features import new_run, probe
+from visionclt.runs import new_run, probe
 from visionclt.testing.models import tiny_images, tiny_model
 
 SMALL = {"features": 16, "l0": 3, "tokens": 1024, "batch": 256}

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from visionclt.audit.sampling import labelled_photos
+from visionclt.audit.model_audit import labelled_photos
 from visionclt.data.images import Images, open_images
 from visionclt.errors import InputError
 

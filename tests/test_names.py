@@ -8,12 +8,14 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import visionclt
+from visionclt.concepts import namer
+from visionclt.concepts import names as describe
+from visionclt.concepts import names as search
+from visionclt.concepts.namer import VOCABULARY
+from visionclt.concepts.names import read_meanings
 from visionclt.errors import InputError
-from visionclt.features import describe, namer, search
-from visionclt.features.config import MEANINGS
-from visionclt.features.meanings import read_meanings
-from visionclt.features.vocabulary import VOCABULARY
-from visionclt.testing.namer import tiny_namer
+from visionclt.runs.config import MEANINGS
+from visionclt.testing.models import tiny_namer
 
 
 @pytest.fixture

@@ -23,14 +23,13 @@ from torchvision import transforms as T
 from visionclt import Edit, InputError, bundled_photo, load_backbone, load_run, train
 from visionclt.backbones.load import load_adapter
 from visionclt.backbones.saving import save_model, saved_model
+from visionclt.circuits.attribution import Target
 from visionclt.circuits.instance import incoming_edges
-from visionclt.circuits.target import Target
-from visionclt.clt.concept import Concept
-from visionclt.clt.model import Transcoder
+from visionclt.clt.model import Concept, Transcoder
 from visionclt.data.images import open_images
-from visionclt.features.briefing import briefing
-from visionclt.features.migration import upgrade_name
 from visionclt.replacement.model import ReplacementModel
+from visionclt.runs.config import upgrade_name
+from visionclt.runs.preflight import briefing
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

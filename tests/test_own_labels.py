@@ -13,7 +13,7 @@ import transformers as hf
 from PIL import Image
 
 from visionclt import InputError, audit_class, class_circuit, evaluate, explain, load_backbone, load_run, train
-from visionclt.audit.paste_test import predicts
+from visionclt.audit.cues import predicts
 from visionclt.data.labels import unnamed_labels
 from visionclt.testing.models import randomise, tiny_images, tiny_model
 

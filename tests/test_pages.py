@@ -15,11 +15,10 @@ from playwright.sync_api import expect
 
 import visionclt
 from visionclt.circuits.graph import Circuit, Node
-from visionclt.clt.concept import Concept
+from visionclt.clt.model import Concept
 from visionclt.testing.models import LABELS, tiny_images, tiny_model
-from visionclt.viz.layout import lay_out, wrap
+from visionclt.viz.layout import lay_out, simplify, wrap
 from visionclt.viz.page import circuit_page
-from visionclt.viz.reading import simplify
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LONG = "a name that is far too long for one line of a card, with an Unterwasserlandschaftsaufnahme"
@@ -56,7 +55,7 @@ def built(tmp_path_factory):
     visionclt.name_concept(run, "L2/60", "my sky")
     visionclt.name_concept(run, "L2/61", "德国牧羊犬")
     matches = {word: list(map(Concept.parse, found)) for word, found in WORDS.items()}
-    with patch("visionclt.viz.site.word_matches", return_value=matches):
+    with patch("visionclt.viz.explorer.word_matches", return_value=matches):
         visionclt.explore(run, out=folder / "site")
     run.build_index(3)
     visionclt.explore(run, out=folder / "small site")

@@ -12,10 +12,10 @@ from safetensors.torch import load_file, save_file
 from visionclt import evaluate, load_run
 from visionclt.clt import ranks
 from visionclt.clt.fast_recipe import FastRecipe
-from visionclt.clt.scaling import TokenBatch
+from visionclt.clt.recipe import TokenBatch
 from visionclt.clt.settings import Settings
 from visionclt.clt.trainer import CHECKPOINT
-from visionclt.features.config import RunConfig
+from visionclt.runs.config import RunConfig
 from visionclt.testing.models import tiny_images
 
 

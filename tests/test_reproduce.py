@@ -17,11 +17,10 @@ from PIL import Image
 
 from visionclt.errors import InputError
 from visionclt.files import claim
-from visionclt.reproduce.parameters import SHARED, declared, paper_notebooks, resolve
-from visionclt.reproduce.profiles import PROFILES, load_profile
+from visionclt.reproduce.paper import with_variant
+from visionclt.reproduce.profiles import PROFILES, SHARED, declared, load_profile, paper_notebooks, resolve
 from visionclt.reproduce.runner import _without_the_committed_result, run_notebook
-from visionclt.reproduce.setup import with_variant
-from visionclt.smartcirc.reference import reference_heads
+from visionclt.smartcirc.tasks import reference_heads
 
 SEARCH = dict(seeds=[0], steps=2, prompts=8, held_out=4, rates=[], shortlist=2, sizes={"ioi": 8}, least_accuracy=0)
 SEARCH |= dict(small_sizes={"ioi": 3}, batch_size=8)

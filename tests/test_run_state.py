@@ -9,7 +9,7 @@ import torch
 
 from visionclt import Edit, InputError, explain, intervene, intervention, load_backbone, load_run, train
 from visionclt.backbones.heads import Head
-from visionclt.clt.storage import load_checked
+from visionclt.clt.model import load_checked
 from visionclt.testing.models import tiny_images, tiny_model
 
 SMALL = {"features": 32, "l0": 4, "tokens": 1024, "batch": 256, "device": "cpu"}
@@ -90,7 +90,7 @@ def test_a_checkpoint_that_is_still_there_restores_the_weights_unless_it_is_dama
     def repeat(name):
         return train(model=tiny / "model", images=tiny / "images", out=tmp_path / name, **SMALL)
 
-    with patch("visionclt.features.new_run.drop_checkpoint"):
+    with patch("visionclt.runs.new_run.drop_checkpoint"):
         weights = repeat("run").transcoder.encoder.clone()
     (tmp_path / "run" / "weights.safetensors").unlink()
     zero_4_kb(shutil.copytree(tmp_path / "run", tmp_path / "damaged") / "checkpoint.safetensors")

@@ -14,8 +14,7 @@ import transformers as hf
 from safetensors.torch import save_file
 
 from visionclt import bundled_photo, load_backbone, load_repaired, train
-from visionclt.audit.cue_repair import repair_by_training, trainable_copy
-from visionclt.audit.retraining import Retraining
+from visionclt.audit.cue_repair import Retraining, repair_by_training, trainable_copy
 from visionclt.backbones import from_open_clip
 from visionclt.backbones.load import load_adapter
 from visionclt.backbones.saving import save_model, saved_model

@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
-from visionclt.commands.cue_removal import TrainingOptions, _split
+from visionclt.commands.repair import TrainingOptions, _split
 from visionclt.files import read_table
-from visionclt.testing.stamped import stamped_model, stamped_photos
+from visionclt.testing.shortcuts import stamped_model, stamped_photos
 
 CAT = "cat's <b>$x$"
 LABELS = ["cup", "never photographed", CAT]

@@ -12,14 +12,11 @@ from visionclt.circuits.graph import Circuit
 from visionclt.commands.smartcirc import find_circuit
 from visionclt.errors import InputError
 from visionclt.files import read_table
+from visionclt.smartcirc.circuit import masked_metrics
 from visionclt.smartcirc.language import LanguageModel
-from visionclt.smartcirc.measures import masked_metrics
-from visionclt.smartcirc.nodes import NodeEdit
-from visionclt.smartcirc.reference import reference_heads
-from visionclt.smartcirc.study import Study
-from visionclt.smartcirc.tasks import ioi
-from visionclt.testing.language import PLANTED, planted_model
-from visionclt.testing.runs import tiny_run
+from visionclt.smartcirc.study import NodeEdit, Study
+from visionclt.smartcirc.tasks import ioi, reference_heads
+from visionclt.testing.models import PLANTED, planted_model, tiny_run
 
 FILLERS = [" ".join(words) for length in (1, 2, 3) for words in product("xyz", repeat=length)]
 ROWS = [(f"{word} {filler}", word.upper()) for filler in FILLERS for word in "ab"]

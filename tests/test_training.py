@@ -16,13 +16,13 @@ from filelock import FileLock
 from safetensors.torch import load_file
 
 from visionclt import InputError, evaluate, load_run, train
-from visionclt.clt import buffer, fast_recipe, source, storage, trainer
+from visionclt.clt import activations, fast_recipe, trainer
+from visionclt.clt import model as storage
 from visionclt.clt.settings import Settings
-from visionclt.features import config, new_run
-from visionclt.features.new_run import fit
-from visionclt.features.schedule import Pace
-from visionclt.testing.models import tiny_images, tiny_model
-from visionclt.testing.runs import TINY
+from visionclt.runs import config, new_run
+from visionclt.runs.new_run import fit
+from visionclt.runs.preflight import Pace
+from visionclt.testing.models import TINY, tiny_images, tiny_model
 
 SHORT = {"tokens": 256 * 8, "buffer": 256, "end_to_end": 0.25}
 
@@ -50,7 +50,7 @@ def whole(tiny, tmp_path_factory):
 
 
 # Six steps in two rounds and two end to end, with a checkpoint after each but the last. Then the weights are saved.
-POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 4, 7, 8)] + [(buffer.Buffer, "fill", 2)]
+POINTS = [(fast_recipe.FastRecipe, "step", call) for call in (1, 3, 4, 7, 8)] + [(activations.Buffer, "fill", 2)]
 POINTS += [(storage, "save_file", call) for call in (1, 3, 5, 7, 8)] + [(trainer, "write_table", 6)]
 
 
@@ -91,9 +91,9 @@ def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path
     settings = Settings(features=600, l0=20, tokens=256 * 30, cls_views=2)
 
     def trained(name, quicker):
-        for module in (fast_recipe, source):
+        for module in (fast_recipe, activations):
             monkeypatch.setattr(module, "bytes_are_quicker", lambda _: quicker)
-        monkeypatch.setattr(source, "bears_rounding", lambda *_: True)
+        monkeypatch.setattr(activations, "bears_rounding", lambda *_: True)
         return fit(model, tiny / "images", tmp_path / name, settings, "cpu")
 
     rounded, exact = trained("rounded", True), trained("exact", False)

@@ -13,13 +13,10 @@ __version__ = "0.1.0"
 
 # %% ../nbs/api/public.ipynb #8bbd50
 _MODULES = {
-    "commands.train": "train",
-    "commands.evaluate": "evaluate",
-    "commands.circuit": "class_circuit",
-    "commands.explain": "explain",
+    "commands.train": "train evaluate",
+    "commands.circuits": "class_circuit explain explore",
     "commands.audit": "audit_class",
     "commands.repair": "repair",
-    "commands.explore": "explore",
     "commands.concepts": "find_concepts describe_concepts name_concept",
     "commands.export": "export_run import_run push_run",
     "commands.smartcirc": "find_circuit",
@@ -27,11 +24,11 @@ _MODULES = {
     "backbones.load": "load_backbone",
     "backbones.adapter": "Adapter",
     "backbones.preprocess": "Preprocess",
-    "data.bundled": "bundled_photo bundled_photos",
-    "features.run": "Run load_run",
+    "data.samples": "bundled_photo bundled_photos",
+    "runs.run": "Run load_run",
     "circuits.graph": "Circuit",
     "replacement.edit": "Edit",
-    "circuits.intervene": "intervene intervention",
+    "circuits.attribution": "intervene intervention",
     "audit.repaired": "load_repaired",
     "errors": "InputError RepairFailed",
 }

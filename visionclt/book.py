@@ -18,14 +18,13 @@ from PIL import Image
 from .backbones.backbone import Backbone
 from .backbones.load import load_backbone
 from .clt.settings import Settings
-from .data.bundled import bundled_groups, bundled_photos
-from .data.images import Images, join
-from .data.loading import stratified
-from .data.waterbirds import open_waterbirds
-from .features.config import INDEX
-from .features.new_run import fit
-from .features.run import Run
+from .data.annotations import open_waterbirds
+from .data.images import Images, join, stratified
+from .data.samples import bundled_groups, bundled_photos
 from .files import cache_dir, package_digest
+from .runs.config import INDEX
+from .runs.new_run import fit
+from .runs.run import Run
 from .viz.theme import GREY, new_figure, themed
 
 # %% ../nbs/api/book.ipynb #19db8deb

@@ -19,7 +19,7 @@ from typing import Annotated, Any
 from cyclopts import App, CycloptsError, Parameter
 
 import visionclt
-from .commands.outlines import check_paths, read_signature
+from .commands.signatures import check_paths, read_signature
 from .errors import InputError, RepairFailed, unknown
 
 # %% ../nbs/api/cli.ipynb #bb83bd

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..circuits.attribution import top_concepts
 from ..circuits.subgraph import strongest
-from ..clt.concept import Concept
+from ..clt.model import Concept
 
 # %% ../../nbs/book/09_shortcuts.ipynb #72342942
 def spurious_score(

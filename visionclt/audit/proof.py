@@ -16,12 +16,10 @@ from jaxtyping import Float
 from scipy.stats import rankdata
 from torch import Tensor
 
-from .cue_audit import CueAudit
-from .cue_verdicts import is_relied_on
-from .cues import Sample
-from .paste_test import CueLocations, predicts, wilson
-from .pixels import Crops, crop_logits
-from .sampling import MOST_CLASSES
+from .cue_audit import CueAudit, is_relied_on
+from .cues import CueLocations, Sample, predicts, wilson
+from .detectors import Crops, crop_logits
+from .model_audit import MOST_CLASSES
 from ..backbones.backbone import Backbone
 from ..data.labels import distinct_names
 

@@ -15,12 +15,10 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from .block import Affine, Block, Stream
-from .ends import Pool, Stem
-from .frozen import Frozen, Held
+from .block import Affine, Block, Frozen, Held, Pool, Stem, Stream
 from .heads import Head
-from .origin import Origin, TextTower
 from .preprocess import Preprocess
+from .spec import Origin, TextTower
 from ..errors import InputError
 
 Pixels = Float[Tensor, "batch channels rows columns"]

@@ -20,16 +20,11 @@ from torch import Tensor
 from torch.func import functional_call
 
 from . import from_timm
-from .adapter import Adapter
+from .adapter import Adapter, Unsupported, find
 from .block import Affine
-from .checkpoints import Checkpoint, fill
-from .hub import model_file, reading_model
-from .origin import TextTower
-from .parts import Unsupported, find
-from .preprocess import Preprocess
-from .saved_head import attach_head, take_head
-from .spec import Spec
-from .transforms import from_compose, pair
+from .checkpoints import Checkpoint, attach_head, fill, model_file, reading_model, take_head
+from .preprocess import Preprocess, from_compose, pair
+from .spec import Spec, TextTower
 from ..errors import InputError, unknown
 
 # %% ../../nbs/api/backbones/from_open_clip.ipynb #5c500f

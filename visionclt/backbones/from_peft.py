@@ -16,8 +16,14 @@ from torch import Tensor, nn
 
 from . import from_transformers
 from .adapter import Adapter
-from .checkpoints import Checkpoint, refuse_gaps
-from .hub import cached_revision, model_file, read_config, reading_model
+from visionclt.backbones.checkpoints import (
+    Checkpoint,
+    cached_revision,
+    model_file,
+    read_config,
+    reading_model,
+    refuse_gaps,
+)
 from .spec import Spec
 from ..errors import InputError
 

@@ -15,18 +15,23 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .adapter import Adapter
-from .block import Affine
-from .checkpoints import Checkpoint, fill, in_row_order
-from .ends import AttentionPool
-from .head_layers import last_linear
-from .hub import cached_revision, model_file, read_config, reading_model
-from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
-from .preprocess import Preprocess
-from .saved_head import attach_head, take_head
+from .adapter import Adapter, Reader, Unsupported, find, last_linear, mean_of, read_linear, read_norm
+from .block import Affine, AttentionPool
+from visionclt.backbones.checkpoints import (
+    Checkpoint,
+    Trained,
+    attach_head,
+    cached_revision,
+    fill,
+    in_row_order,
+    model_file,
+    read_arguments,
+    read_config,
+    reading_model,
+    take_head,
+)
+from .preprocess import Preprocess, from_compose
 from .spec import Spec
-from .trainers import Trained, read_arguments
-from .transforms import from_compose
 from ..errors import InputError, unknown
 
 # %% ../../nbs/api/backbones/from_timm.ipynb #c4

@@ -16,17 +16,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .adapter import Adapter, Pooling
-from .block import Affine
-from .checkpoints import in_row_order, refuse_gaps, refuse_unused
-from .ends import AttentionPool
-from .head_layers import last_linear
-from .hub import cached_revision, reading_model
-from .origin import TextTower
-from .parts import Reader, Unsupported, find, mean_of, read_linear, read_norm
-from .preprocess import Preprocess
-from .spec import Spec
-from .transforms import from_processor, pair
+from visionclt.backbones.adapter import (
+    Adapter,
+    Pooling,
+    Reader,
+    Unsupported,
+    find,
+    last_linear,
+    mean_of,
+    read_linear,
+    read_norm,
+)
+from .block import Affine, AttentionPool
+from .checkpoints import cached_revision, in_row_order, reading_model, refuse_gaps, refuse_unused
+from .preprocess import Preprocess, from_processor, pair
+from .spec import Spec, TextTower
 from ..data.labels import is_unnamed
 from ..errors import InputError
 

@@ -21,8 +21,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .frozen import Frozen, constant, hold
-from .origin import TextTower
+from .block import Frozen, constant, hold
+from .spec import TextTower
 from ..data.folders import wordnet_id
 from ..data.images import some
 from ..data.labels import describe, imagenet_ids, is_imagenet, short_name

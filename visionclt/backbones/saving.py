@@ -19,12 +19,11 @@ from torch import nn
 
 from .adapter import Adapter
 from .block import Affine
+from .checkpoints import head_as_saved
 from .from_transformers import quiet
 from .load import ModelSource, load_adapter
-from .preprocess import Preprocess
-from .saved_head import head_as_saved
+from .preprocess import Preprocess, pair
 from .spec import parse
-from .transforms import pair
 from ..errors import InputError
 
 # %% ../../nbs/api/backbones/saving.ipynb #89fd63

@@ -15,16 +15,15 @@ from jaxtyping import Float
 from PIL import Image
 from torch import Tensor
 
-from .attribution import Score
+from .attribution import Photos, Score, pixel_batches
 from .graph import Circuit, Node
-from .intervene import Photos, pixel_batches
-from ..clt.concept import Concept
+from ..clt.model import Concept
+from ..concepts.names import concept_names
 from ..data.images import open_images
-from ..features.codes import encode_images
-from ..features.names import concept_names
-from ..features.run import Run
 from ..progress import progress
 from ..replacement.edit import Edit
+from ..runs.codes import encode_images
+from ..runs.run import Run
 
 # %% ../../nbs/api/circuits/annotate.ipynb #c4
 def _with_details(circuit: Circuit, details: Callable[[Concept], dict[str, Any]]) -> Circuit:

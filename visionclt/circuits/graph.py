@@ -16,7 +16,7 @@ import networkx as nx
 import pandas as pd
 from pydantic import TypeAdapter
 
-from ..clt.concept import Concept
+from ..clt.model import Concept
 from ..errors import InputError
 from ..files import atomic
 

@@ -13,8 +13,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from .weights import GlobalCircuit
-from ..features.run import Run
 from ..progress import progress
+from ..runs.run import Run
 
 # %% ../../nbs/book/10_comparing_models.ipynb #62cec397
 def layer_strength(

@@ -14,10 +14,10 @@ from torch import Tensor
 
 from .attribution import top_concepts
 from .graph import Circuit, Edge, Node
-from ..clt.concept import Concept
+from ..clt.model import Concept
 from ..errors import unknown
-from ..features.codes import Codes, TokenKind
-from ..features.run import Run
+from ..runs.codes import Codes, TokenKind
+from ..runs.run import Run
 
 # %% ../../nbs/book/07_class_circuits.ipynb #64719e5a
 def strongest(scores: Float[Tensor, "layers features"], n: int) -> list[Concept]:

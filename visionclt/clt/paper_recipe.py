@@ -17,11 +17,9 @@ from . import ranks
 from .equations import preactivation
 from .losses import clt_loss
 from .model import Transcoder
-from .paths import firing_counts
-from .recipe import Recipe, Report
-from .scaling import TokenBatch
+from .recipe import Recipe, Report, TokenBatch
 from .settings import Settings
-from .sparse import sparse_product
+from .sparse import firing_counts, sparse_product
 
 # %% ../../nbs/api/clt/paper_recipe.ipynb #1d3d33
 _FIRST_THRESHOLD = 0.03

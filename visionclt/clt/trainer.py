@@ -18,16 +18,12 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from . import ranks
-from .buffer import Buffer, round_steps, round_tokens
+from .activations import Buffer, TokenSource, rescale, round_steps, round_tokens
 from .fast_recipe import FastRecipe
-from .model import Transcoder
-from .neurons import strongest_neurons
+from .model import Transcoder, reading, save_checked
 from .paper_recipe import PaperRecipe
-from .recipe import Recipe, Report
-from .scaling import TokenBatch
+from .recipe import Recipe, Report, TokenBatch, strongest_neurons
 from .settings import Settings
-from .source import TokenSource, rescale
-from .storage import reading, save_checked
 from ..data.images import Images
 from ..errors import InputError
 from ..files import read_table, write_table

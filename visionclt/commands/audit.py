@@ -17,27 +17,31 @@ from pathlib import Path
 from torch import nn
 
 from ..audit.concept_audit import photos_and_rest
-from ..audit.cue_file import write_cues
-from ..audit.cue_words import with_cue_words
-from ..audit.model_audit import ModelAudit, audit_model, audit_one_class
-from ..audit.sampling import auditable_classes, labelled_photos, small_run
+from visionclt.audit.model_audit import (
+    ModelAudit,
+    audit_model,
+    audit_one_class,
+    auditable_classes,
+    labelled_photos,
+    small_run,
+    with_cue_words,
+    write_cues,
+)
 from ..backbones.backbone import Backbone
-from ..backbones.load import as_backbone
-from ..backbones.row_order import as_option, settle_order
-from ..circuits.target import Target
+from ..backbones.load import as_backbone, as_option, settle_order
+from ..circuits.attribution import Target
 from .result_folder import replacing
-from ..data.images import Images, ImageSource, join, listed_sources, open_images
+from ..concepts.namer import find_namer
+from ..data.images import Images, ImageSource, join, listed_sources, open_images, stratified
 from ..data.labels import label_rows
-from ..data.loading import stratified
 from ..errors import InputError
-from ..features.briefing import brief
-from ..features.namer import find_namer
-from ..features.run import Run, load_run
 from ..files import write_table
 from ..hardware import pick_device
-from ..viz.audit import draw_audit
-from ..viz.cue_page import audit_page
-from ..viz.markup import plot_figure, tag
+from ..runs.preflight import brief
+from ..runs.run import Run, load_run
+from ..viz.audit_pages import audit_page
+from ..viz.gallery import draw_audit
+from ..viz.page import plot_figure, tag
 from ..viz.theme import save_figure
 
 # %% ../../nbs/api/commands/audit.ipynb #e5e30a

@@ -15,17 +15,22 @@ import torch
 from PIL import Image
 
 from ..circuits.subgraph import strongest
-from ..clt.concept import Concept
+from ..clt.model import Concept
+from ..concepts.namer import read_words
+from visionclt.concepts.names import (
+    LEAST_NEARNESS,
+    Name,
+    concept_names,
+    describe_run,
+    described,
+    give_name,
+    nearness_to,
+)
 from ..data.images import one_image, open_images
 from ..data.labels import select
 from ..errors import InputError
-from ..features.codes import encode_images
-from ..features.describe import describe_run, described
-from ..features.meanings import Name
-from ..features.names import concept_names, give_name
-from ..features.run import Run, load_run
-from ..features.search import LEAST_NEARNESS, nearness_to
-from ..features.vocabulary import read_words
+from ..runs.codes import encode_images
+from ..runs.run import Run, load_run
 
 # %% ../../nbs/api/commands/concepts.ipynb #f7c32a
 def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.Tensor:

@@ -18,20 +18,27 @@ from ..backbones.load import as_backbone
 from ..backbones.spec import without_folders
 from ..circuits.graph import Circuit
 from ..circuits.weights import require_global_weights
+from ..clt.model import digest, save_tensors
 from ..clt.settings import Settings
-from ..clt.storage import digest, save_tensors
 from ..clt.trainer import METRICS
 from .result_folder import replacing
 from ..data.images import ImageSource, open_images
 from ..errors import InputError
-from ..exports.documents import to_graphml, to_latex, to_markdown, to_tracer_graph, to_tracer_list
+from visionclt.exports.formats import (
+    read_weights,
+    to_graphml,
+    to_latex,
+    to_markdown,
+    to_tracer_graph,
+    to_tracer_list,
+    write_weights,
+)
 from ..exports.hub import upload_run
-from ..exports.tracer import read_weights, write_weights
-from ..features.config import CONFIG, WEIGHTS
-from ..features.new_run import open_folder
-from ..features.run import Run, load_run
 from ..files import claim, read_table, write_table
 from ..hardware import pick_device
+from ..runs.config import CONFIG, WEIGHTS
+from ..runs.new_run import open_folder
+from ..runs.run import Run, load_run
 
 # %% ../../nbs/api/commands/export.ipynb #4b4dd9
 _GRAPH_LIST = "graph-metadata.json"

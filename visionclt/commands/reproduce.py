@@ -17,12 +17,18 @@ import pandas as pd
 from ..errors import InputError
 from ..files import claim
 from ..hardware import pick_device
-from ..reproduce.parameters import declared, paper_notebooks, parse_changes, resolve
-from ..reproduce.plan import download, missing, needs, plan
-from ..reproduce.profiles import TABLES, Profile, load_profile, look_up
-from ..reproduce.results import keep_out_of_git, set_aside
-from ..reproduce.runner import run_notebook
-from ..reproduce.setup import with_variant
+from ..reproduce.paper import keep_out_of_git, set_aside, with_variant
+from visionclt.reproduce.profiles import (
+    TABLES,
+    Profile,
+    declared,
+    load_profile,
+    look_up,
+    paper_notebooks,
+    parse_changes,
+    resolve,
+)
+from ..reproduce.runner import download, missing, needs, plan, run_notebook
 
 # %% ../../nbs/api/commands/reproduce.ipynb #7fd754
 def _run_all(profile: Profile, given: dict[str, dict[str, Any]], tables: dict[str, Any]) -> pd.DataFrame:

@@ -24,20 +24,17 @@ from ..circuits.graph import Circuit
 from .result_folder import replacing
 from ..data.images import ImageSource, open_images
 from ..errors import InputError, unknown
-from ..features.config import IMAGES
-from ..features.run import Run, load_run
 from ..files import write_table
 from ..hardware import pick_device
+from ..runs.config import IMAGES
+from ..runs.run import Run, load_run
 from ..smartcirc.baselines import METHODS
-from ..smartcirc.forms import SearchSettings
+from ..smartcirc.circuit import build_circuit, circuit_scores, with_ablations
 from ..smartcirc.language import LanguageModel, load_language_model
-from ..smartcirc.measures import circuit_scores
-from ..smartcirc.prompt_file import file_task, read_prompts
-from ..smartcirc.reference import recovered, reference_heads
+from ..smartcirc.method import SearchSettings
 from ..smartcirc.study import Study
-from ..smartcirc.tasks import TASKS
+from ..smartcirc.tasks import TASKS, file_task, read_prompts, recovered, reference_heads
 from ..smartcirc.vision import SplicedModel, VisionModel, class_task
-from ..smartcirc.wiring import wire, with_patching
 from ..viz.page import publish
 
 # %% ../../nbs/api/commands/smartcirc.ipynb #539858
@@ -169,7 +166,7 @@ def find_circuit(
     study.require_solved()
     with replacing(out, "smartcirc") as draft:
         ranking = METHODS[method](study, settings)
-        circuit = wire(study, ranking, size)
+        circuit = build_circuit(study, ranking, size)
         number = {address: node for node, address in enumerate(study.nodes.addresses)}
         kept = [address for node in circuit.nodes if (address := (node.kind, node.layer, node.index)) in number]
         scores = circuit_scores(study, torch.tensor([number[address] for address in kept], dtype=torch.long), seed=seed)
@@ -181,7 +178,7 @@ def find_circuit(
         title = f"{method}: {study.task.name}"
         run = getattr(study.network, "run", None)
         circuit = replace(circuit, title=title, caption=_caption(study, scores), details=details, run=run)
-        circuit = publish(with_patching(circuit, study), draft, photos, max_nodes=60)
+        circuit = publish(with_ablations(circuit, study), draft, photos, max_nodes=60)
         rows = [(name, study.task.name, method, *score) for score in scores.items()]
         write_table(pd.DataFrame(rows, columns=["model", "task", "condition", "metric", "value"]), draft / "scores.csv")
     return circuit

@@ -15,21 +15,30 @@ import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .datasets import is_shard, require_extra, shard_photos
 from visionclt.data.folders import (
     is_image,
     label_by_folder,
     list_files,
+    one_split,
     photos_among,
     portable_name,
+    split_of,
+    with_folder_splits,
     with_one_label_each,
     without_copied_folders,
     without_masks,
 )
-from .label_tables import PathOptions, split_options, table_photos
 from .photos import File, Photo, check
-from .shards import is_shard, require_extra, shard_photos
-from .splits import one_split, split_of, with_folder_splits
-from .tables import NoColumns, has_columns, is_table, read_user_table
+from visionclt.data.tables import (
+    NoColumns,
+    PathOptions,
+    has_columns,
+    is_table,
+    read_user_table,
+    split_options,
+    table_photos,
+)
 from ..errors import InputError, no_path
 from ..progress import progress
 

@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 
 from ..backbones.spec import without_folders
 from ..clt.trainer import METRICS
+from ..concepts.names import given_names
 from ..errors import InputError
-from ..features.config import CONFIG, HEAD, IMAGES, INDEX, MEANINGS, WEIGHTS
-from ..features.names import given_names
-from ..features.run import Run
+from ..runs.config import CONFIG, HEAD, IMAGES, INDEX, MEANINGS, WEIGHTS
+from ..runs.run import Run
 
 # %% ../../nbs/api/exports/hub.ipynb #a0c455
 def _card(run: Run, model: str | None, repository: str) -> str:

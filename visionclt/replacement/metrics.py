@@ -20,13 +20,12 @@ from ..backbones.heads import answered
 from ..backbones.preprocess import model_batches
 from ..clt.model import Transcoder
 from ..clt.quality import mean_l0
-from ..clt.scaling import OUTLIER
+from ..clt.recipe import OUTLIER
 from ..clt.sparsity import ALWAYS_ON
-from ..data.images import Images
+from ..data.images import Images, stratified
 from ..data.labels import model_labels
-from ..data.loading import stratified
 from ..progress import progress
-from .model import ReplacementModel, Seen
+from .model import LayerActivations, ReplacementModel
 
 # %% ../../nbs/api/replacement/metrics.ipynb #c5
 class _Variance:
@@ -72,7 +71,7 @@ class _Tally:
         self.outliers = torch.zeros_like(self.fired[:, 0])
         self.fired_on_outliers = torch.zeros_like(self.outliers)
 
-    def add(self, seen: Seen, codes: Tensor, error: Stream) -> None:
+    def add(self, seen: LayerActivations, codes: Tensor, error: Stream) -> None:
         "Score one layer's reconstruction."
         layer = seen.layer
         y = seen.output.float()

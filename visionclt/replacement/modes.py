@@ -15,8 +15,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..backbones.backbone import Backbone, Pixels, StandIn
-from ..backbones.block import Stream
-from ..backbones.frozen import Frozen, Held
+from ..backbones.block import Frozen, Held, Stream
 from ..backbones.heads import Head
 from ..clt.model import Reconstruction, Transcoder
 from ..errors import InputError

@@ -19,14 +19,11 @@ from ..errors import unknown
 from .profiles import look_up
 from .sources import Sources
 from ..smartcirc.baselines import METHODS
-from ..smartcirc.forms import SearchSettings
+from ..smartcirc.circuit import TESTS, circuit_scores
 from ..smartcirc.language import load_language_model
-from ..smartcirc.measures import TESTS, circuit_scores
-from ..smartcirc.method import Ranking
-from ..smartcirc.nodes import Task
-from ..smartcirc.reference import expected_role, recovered, reference_heads
-from ..smartcirc.study import Study
-from ..smartcirc.tasks import TASKS
+from ..smartcirc.method import Ranking, SearchSettings
+from ..smartcirc.study import Study, Task
+from ..smartcirc.tasks import TASKS, expected_role, recovered, reference_heads
 
 # %% ../../nbs/api/reproduce/searches.ipynb #f0eaa8
 def timed_search(study: Study, method: str, settings: SearchSettings) -> dict[str, Any]:

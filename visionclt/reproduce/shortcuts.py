@@ -18,19 +18,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..audit.cue_audit import CueAudit
-from ..audit.cue_file import KnownCue, known_cues
-from ..audit.cue_repair import repair_by_training, trainable_copy
+from ..audit.cue_repair import PairMaker, Pairs, Retraining, repair_by_training, trainable_copy
 from ..audit.cues import Sample
-from ..audit.model_audit import audit_model
-from ..audit.pairs import PairMaker, Pairs
+from ..audit.detectors import Crops, crop_logits, read_crops
+from ..audit.model_audit import KnownCue, audit_model, auditable_classes, known_cues, labelled_photos
 from ..audit.paper_rule import spurious_score
-from ..audit.pixels import Crops, crop_logits, read_crops
-from ..audit.retraining import Retraining
-from ..audit.sampling import auditable_classes, labelled_photos
 from ..backbones.heads import Head
+from ..data.annotations import Waterbirds
 from ..data.images import Images
-from ..data.waterbirds import Waterbirds
-from ..features.run import Run
+from ..runs.run import Run
 
 # %% ../../nbs/api/reproduce/shortcuts.ipynb #4ea354
 def paper_suspects(evidence: pd.DataFrame) -> pd.Series:

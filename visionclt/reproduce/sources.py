@@ -11,11 +11,10 @@ from pathlib import Path
 
 from ..backbones.backbone import Backbone
 from ..backbones.load import load_backbone
-from ..data.bundled import bundled_groups, bundled_photos
-from ..data.downloads import laptop_data
+from ..data.annotations import open_waterbirds
 from ..data.images import Images, open_images
 from ..data.labels import classes_meant, short_name
-from ..data.waterbirds import open_waterbirds
+from ..data.samples import bundled_groups, bundled_photos, laptop_data
 from ..errors import InputError
 from ..hardware import pick_device
 from .profiles import Profile, look_up

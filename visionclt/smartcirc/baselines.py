@@ -15,10 +15,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..progress import progress
-from .forms import GateBudget, SearchSettings
-from .method import Ranking, gate_gradient, s3martcirc, update_average
-from .nodes import Mask, NodeEdit, Outputs, Site
-from .study import Study
+from .method import GateBudget, Ranking, SearchSettings, gate_gradient, s3martcirc, update_average
+from .study import Mask, NodeEdit, Outputs, Site, Study
 
 # %% ../../nbs/api/smartcirc/baselines.ipynb #c7
 def _ranked(effects: Float[Tensor, " nodes"], settings: SearchSettings) -> Ranking:

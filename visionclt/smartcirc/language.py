@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..hardware import compute_dtype, pick_device
-from .nodes import INPUT, Batch, Network, NodeEdit, Nodes, Site
+from .study import INPUT, Batch, Network, NodeEdit, Nodes, Site
 from .tasks import Prompt
 
 # %% ../../nbs/api/smartcirc/language.ipynb #d5942f

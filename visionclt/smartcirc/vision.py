@@ -18,12 +18,11 @@ from torch import Tensor
 
 from ..backbones.backbone import Backbone
 from ..backbones.preprocess import model_view
-from ..data.images import Images
+from ..data.images import Images, stratified
 from ..data.labels import model_labels, select
-from ..data.loading import stratified
 from ..errors import InputError
-from ..features.run import Run
-from .nodes import INPUT, Batch, Network, NodeEdit, Nodes, Site, Task
+from ..runs.run import Run
+from .study import INPUT, Batch, Network, NodeEdit, Nodes, Site, Task
 
 # %% ../../nbs/api/smartcirc/vision.ipynb #0fdddf
 class Example(NamedTuple):

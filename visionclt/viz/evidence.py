@@ -17,13 +17,12 @@ from matplotlib.figure import Figure, SubFigure
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from ..circuits.evidence import Evidence, Piece
-from ..clt.concept import Concept
+from ..clt.model import Concept
+from ..concepts.names import Name
 from ..errors import InputError
-from ..features.index import Index
-from ..features.meanings import Name
 from ..files import resource
-from .markup import image_tag, tag
-from .page import jpeg
+from ..runs.index import Index
+from .page import image_tag, jpeg, tag
 from .theme import EVIDENCE_SHADES, GREY, INK, new_figure, plain, themed
 from .thumbnails import crop_side
 

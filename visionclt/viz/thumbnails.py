@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageFilter, ImageOps
 from torch import Tensor
 
-from ..clt.concept import Concept, ConceptLike
-from ..features.index import Index
+from ..clt.model import Concept, ConceptLike
+from ..runs.index import Index
 from .theme import PAPER
 
 # %% ../../nbs/api/viz/thumbnails.ipynb #c4
