@@ -108,14 +108,15 @@ def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path
 
 def test_a_run_that_an_earlier_release_began_goes_on_under_its_own_settings(tiny, tmp_path):
     def earlier(out):
-        return small(tiny, out, near_share=0, end_to_end=0)
+        return small(tiny, out, near_share=0, end_to_end=0, nested_l0=0)
 
     cut = tmp_path / "cut"
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         fail_at(patch, trainer, "save_checked", 1, KeyboardInterrupt)
         earlier(cut)
     record = json.loads((cut / config.CONFIG).read_text()) | {"format_version": 1}
-    del record["settings"]["init"], record["settings"]["near_share"], record["settings"]["end_to_end"]
+    for name in ("init", "near_share", "end_to_end", "nested_l0"):
+        del record["settings"][name]
     record["settings"] |= {"own_stream": 0.2, "correction": 0.5}
     (cut / config.CONFIG).write_text(json.dumps(record))
     state = load_file(cut / trainer.CHECKPOINT)

@@ -116,14 +116,19 @@ def read_sample(run: Run, photos: Images, labels: Sequence[int] | None = None) -
     rows = model_labels(photos, run.labels, strict=False) if labels is None else labels
     return Sample(photos, np.array(rows), read_crops(photos, run.backbone.preprocess), _codes(run, photos))
 
-# %% ../../nbs/api/audit/model_audit.ipynb #a3de9c
+# %% ../../nbs/api/audit/model_audit.ipynb #321f30
 def small_run(backbone: Backbone, photos: Images, out: Path) -> Run:
     "A run that is enough for an audit, trained in `out` or found there."
     tokens = int(np.clip(3 * len(photos) * backbone.tokens, 40_000, 300_000))
     shape = {"features": int(np.clip(backbone.width * 4 // 3, 64, 768)), "l0": 16 if backbone.width >= 96 else 6}
     pace = {"tokens": tokens, "batch": 512 if tokens < 200_000 else 1024, "learning_rate": 0.009, "reuse": 6}
-    reading = {"patches": 128, "cls_views": 3, "cls_share": 0.1, "end_to_end": 0, "near_share": 0}
-    return fit(backbone, photos, out, Settings.given(**shape, **pace, **reading), complete=True)
+    reading = {
+        "patches": 128,
+        "cls_views": 3,
+        "cls_share": 0.1,
+    }
+    plain = {"end_to_end": 0, "near_share": 0, "nested_l0": 0, "whiten": 0.75}
+    return fit(backbone, photos, out, Settings.given(**shape, **pace, **reading, **plain), complete=True)
 
 # %% ../../nbs/api/audit/model_audit.ipynb #9fa67d
 _DONORS = 8

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['RowAdam', 'FastRecipe']
 
-# %% ../../nbs/api/clt/fast_recipe.ipynb #f4d249
+# %% ../../nbs/api/clt/fast_recipe.ipynb #437468
 import time
 from collections.abc import Sequence
-from typing import cast
+from functools import reduce
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -66,9 +67,9 @@ class RowAdam(nn.Module):
         self.first.copy_(first)
         self.working.copy_(self.weights)
 
-# %% ../../nbs/api/clt/fast_recipe.ipynb #556f29
+# %% ../../nbs/api/clt/fast_recipe.ipynb #eadc20
 _ACROSS_LAYERS = 0.12
-_END_TO_END_WEIGHT = 1.0
+_NESTED_WEIGHT = 0.7
 _STIFFNESS = 4.0
 
 
@@ -81,6 +82,13 @@ class _LayerOptimisers(nn.Module):
         self.decoders = cast(list[RowAdam], nn.ModuleList(map(RowAdam, weights.decoders[layer].data, decoders)))
         self.encoder_bias = RowAdam(*[weights.encoder_bias.data[layer, :, None]] * 2)
         self.decoder_bias = RowAdam(*[weights.decoder_bias.data[layer, :, None]] * 2)
+
+
+class _Term(NamedTuple):
+    "One term of the loss: each layer's codes, and the term's gradient at each reconstruction."
+
+    codes: list[CodePath]
+    errors: Float[Tensor, "layer token width"]
 
 
 class FastRecipe(Recipe):
@@ -160,66 +168,73 @@ class FastRecipe(Recipe):
             product = torch.mm(x, encoder.T, out=self._scratch("product", len(x), len(encoder), dtype=x.dtype))
         return Preactivations(product, self.weights.encoder_bias[layer], batch.is_cls)
 
-    def _encode(self, layer: int, batch: TokenBatch) -> CodePath:
+    def _encode(self, layer: int, batch: TokenBatch, nested: bool) -> list[CodePath]:
+        "A layer's codes and, if `nested`, the strongest of them alone."
         pre = self._preactivate(layer, batch)
-        threshold = self.weights.threshold[layer].copy_(self.sparsity[layer].thresholds(pre))
-        self.path = self.path or self._quicker_path(pre, threshold, batch.targets[layer])
-        return self.path(pre.product, pre.bias, threshold - pre.bias)
+        sparsity = self.sparsity[layer]
+        thresholds = [self.weights.threshold[layer].copy_(sparsity.thresholds(pre))]
+        if nested:
+            thresholds.append(sparsity.higher_thresholds(pre, self.settings.nested_l0))
+        self.path = self.path or self._quicker_path(pre, thresholds[0], batch.targets[layer])
+        return [self.path(pre.product, pre.bias, threshold - pre.bias) for threshold in thresholds]
 
-    def _errors(
-        self, codes: list[CodePath], batch: TokenBatch, reach: int
-    ) -> tuple[Float[Tensor, "layer token width"], Tensor]:
-        "The loss's gradient at each reconstruction, and each token's weighted squared error."
+    def _term(self, name: str, codes: list[CodePath], batch: TokenBatch, reach: int) -> tuple[_Term, Tensor]:
+        "The squared error of these codes' reconstruction, as a term and for each layer and token."
         weights = self.scaling.loss_weights(batch)
         losses = []
-        errors = self._scratch("errors", *batch.targets.shape, dtype=self.table_dtype)
+        errors = self._scratch(name, *batch.targets.shape, dtype=self.table_dtype)
         for target, y in enumerate(batch.targets):
             miss = torch.sub(self.weights.decoder_bias[target], y, out=self._scratch("miss", *y.shape))
             for source in range(max(0, target + 1 - reach), target + 1):
                 codes[source].decode(self.weights.working(source)[1][target - source], miss, keep=True)
             losses.append(miss.norm(dim=1).square() * weights[target])
             errors[target] = miss.mul_(weights[target, :, None])
-        if batch.slopes is not None:
-            sizes = ranks.summed(torch.stack([each.norm(dtype=torch.float32) for each in (errors, batch.slopes)]) ** 2)
-            errors += batch.slopes * (_END_TO_END_WEIGHT * (sizes[0] / sizes[1].clamp(min=1e-30)).sqrt())
-        return errors, torch.stack(losses)
+        return _Term(codes, errors), torch.stack(losses)
 
-    def _update(self, layer: int, codes: CodePath, x: Tensor, errors: Tensor, step: int) -> None:
+    def _update(self, layer: int, terms: list[_Term], x: Tensor, step: int) -> None:
+        settings = self.settings
         optimisers = self.optimisers[layer]
-        rate = self.settings.rate(step)
-        sae = self.settings.kind == "sae"
-        bias = self.weights.encoder_bias[layer]
-        decay = (
-            min(0.015, self.settings.weight_decay / self.settings.buffered_steps) * rate / self.settings.learning_rate
-        )
-        decay = decay if step < self.settings.buffered_steps else 0
-        gradient = self._scratch("gradient", *optimisers.encoder.weights.shape)
-        for reach, (error, decoder) in enumerate(
-            zip(errors[layer:][: self._reach(step)], optimisers.decoders, strict=False)
-        ):
-            codes.decoder_gradient(error, decoder.working, gradient)
+        sparsity = self.sparsity[layer]
+        rate = settings.rate(step)
+        decay = min(0.015, settings.weight_decay / settings.buffered_steps) * rate / settings.learning_rate
+        decay = decay if step < settings.buffered_steps else 0
+        parts = self._scratch("gradients", len(terms), *optimisers.encoder.weights.shape)
+        for reach, decoder in enumerate(optimisers.decoders[: self._reach(step)]):
+            for term, part in zip(terms, parts, strict=True):
+                term.codes[layer].decoder_gradient(term.errors[layer + reach], decoder.working, part)
             age = step - self.near_steps if reach else step
-            decoder.update(gradient, rate * _ACROSS_LAYERS if reach else rate, age, decay)
-            if sae:  # or the penalty is dodged by growing the decoder
+            decoder.update(reduce(Tensor.add_, parts), rate * _ACROSS_LAYERS if reach else rate, age, decay)
+            if settings.kind == "sae":  # or the penalty is dodged by growing the decoder
                 decoder.working.copy_(decoder.weights.div_(decoder.weights.norm(dim=1, keepdim=True)))
-        d_bias = codes.encoder_gradient(x, self.sparsity[layer].penalty, gradient)
-        optimisers.encoder.update(gradient, rate, step, decay)
-        bias.mul_(1 - 0.02 * (self.sparsity[layer].starved & (bias < 0)))
-        bias.add_(self.sparsity[layer].lift)
+        pairs = zip(terms, parts, strict=True)
+        d_biases = [term.codes[layer].encoder_gradient(x, sparsity.penalty, part) for term, part in pairs]
+        optimisers.encoder.update(reduce(Tensor.add_, parts), rate, step, decay)
+        bias = self.weights.encoder_bias[layer]
+        bias.mul_(1 - 0.02 * (sparsity.starved & (bias < 0)))
+        bias.add_(sparsity.lift)
         # A bias is one number against a row of hundreds, and would lag behind at the same rate.
-        optimisers.encoder_bias.update(d_bias[:, None], rate * self.weights.width**0.5 / 9, step)
-        optimisers.decoder_bias.update(errors[layer].sum(0, dtype=torch.float32)[:, None], rate, step)
+        optimisers.encoder_bias.update(reduce(Tensor.add_, d_biases)[:, None], rate * self.weights.width**0.5 / 9, step)
+        optimisers.decoder_bias.update(terms[0].errors[layer].sum(0, dtype=torch.float32)[:, None], rate, step)
 
     @torch.no_grad()
     def step(self, batch: TokenBatch, step: int) -> Report:
-        codes = [self._encode(layer, batch) for layer in range(self.weights.layers)]
-        errors, losses = self._errors(codes, batch, self._reach(step))
-        report = Report.of(
-            losses / self.weights.width, torch.stack([c.firing(batch.is_cls) for c in codes]), batch.is_cls
-        )
-        for layer, layer_codes in enumerate(codes):
-            self._update(layer, layer_codes, batch.inputs[layer], errors, step)
-            self.sparsity[layer].observe(report.firing[layer], report.tokens, settled=batch.slopes is not None)
+        settings = self.settings
+        nested = 0 < settings.nested_l0 < settings.l0 and settings.kind != "sae" and batch.slopes is None
+        layers = [self._encode(layer, batch, nested) for layer in range(self.weights.layers)]
+        whole, losses = self._term("errors", [codes[0] for codes in layers], batch, self._reach(step))
+        terms = [whole]
+        if nested:
+            terms.append(self._term("nested errors", [codes[1] for codes in layers], batch, self._reach(step))[0])
+            terms[1].errors.mul_(_NESTED_WEIGHT)
+        if batch.slopes is not None:
+            squares = torch.stack([each.norm(dtype=torch.float32) for each in (whole.errors, batch.slopes)]).square()
+            of_errors, of_slopes = ranks.summed(squares)
+            whole.errors.add_(batch.slopes * (of_errors / of_slopes.clamp(min=1e-30)).sqrt())
+        firing = torch.stack([codes.firing(batch.is_cls) for codes in whole.codes])
+        report = Report.of(losses / self.weights.width, firing, batch.is_cls)
+        for layer, sparsity in enumerate(self.sparsity):
+            self._update(layer, terms, batch.inputs[layer], step)
+            sparsity.observe(report.firing[layer], report.tokens, settled=batch.slopes is not None)
         return report
 
     @torch.no_grad()

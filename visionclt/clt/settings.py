@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from ..errors import InputError
 
-# %% ../../nbs/api/clt/settings.ipynb #42be91
+# %% ../../nbs/api/clt/settings.ipynb #4762b6
 Share = Annotated[float, Field(ge=0, le=1)]
 
-_FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0}
+_FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0, "nested_l0": 0, "whiten": 0.75}
 _END_TO_END_RATE = 0.15  # of the peak learning rate
 _PAPER = {
     "init": "tokens",
@@ -50,6 +50,8 @@ class Settings(BaseModel):
     "Features in each layer."
     l0: PositiveInt = 35
     "`fast`: the most features that fire on an average token of a layer."
+    nested_l0: Annotated[int, Field(ge=0)] = 3
+    "`fast`: how many of a token's strongest features must also rebuild it alone. 0 and a standard SAE go without."
     tokens: PositiveInt = 3_500_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -78,7 +80,7 @@ class Settings(BaseModel):
     "Crop and mirror images at random."
     end_to_end: Annotated[float, Field(ge=0, lt=1)] = 0.06
     "`fast`: the last share of the steps, which train the replaced model to give the original's embedding."
-    whiten: Share = 0.75
+    whiten: Share = 0.3
     "How far the encoder's input is decorrelated while it trains."
     penalty: PositiveFloat = 3.0
     "`paper`: λ₁ of Eq. 5."

@@ -57,7 +57,7 @@ def follow_level(pre: Preactivations, shape: Tensor, level: Tensor, l0: float, c
         level = level * (fired[0].lerp(fired[1], cls_rate) / l0).clamp(0.1, 10) ** 0.2
     return level.clamp(min=1e-3)
 
-# %% ../../nbs/api/clt/sparsity.ipynb #9d9583
+# %% ../../nbs/api/clt/sparsity.ipynb #b6583d
 ALWAYS_ON = 0.15
 "A concept that fires on more than this share of all tokens acts as a bias, and shows nothing in a picture."
 _STARVED = 0.1  # of the average feature's firing rate
@@ -113,6 +113,13 @@ class BatchTopK(nn.Module):
         if self.level.is_cpu:
             return self.fit(pre, self.l0, slack=0.02)
         return self.level.copy_(follow_level(pre, self.shape(), self.level, self.l0, self.cls_rate)) * self.shape()
+
+    def higher_thresholds(self, pre: Preactivations, l0: float) -> Float[Tensor, " feature"]:
+        "Thresholds that only about `l0` of a token's features pass, the strongest."
+        shape = self.shape()
+        if self.level.is_cpu:
+            return shape * find_level(pre, shape, 2 * self.level.item(), l0, self.cls_rate, slack=0.05)
+        return shape * follow_level(pre, shape, 2 * self.level, l0, self.cls_rate)
 
     def observe(self, firing: Float[Tensor, "2 feature"], tokens: Float[Tensor, " 2"], settled: bool = False) -> None:
         "Learn from each feature's firing on a batch's patches and CLS tokens. If `settled`, only hold CLS's L0."

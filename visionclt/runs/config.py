@@ -39,7 +39,7 @@ def upgrade_name(name: str | None, read_arguments: bool = True) -> str | None:
         name += ",saved_args=false"
     return name
 
-# %% ../../nbs/api/runs/config.ipynb #fcb869
+# %% ../../nbs/api/runs/config.ipynb #3ff4dd
 def upgrade_preprocess(stored: dict[str, Any]) -> dict[str, Any]:
     "A stored `Preprocess` with the decoding of its time, which put photos on white and took scans to use all 16 bits."
     return {"background": "white", "bits": 16} | stored
@@ -50,7 +50,7 @@ def upgrade_config(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format_version"] == FORMAT_VERSION:
         return stored
     model = upgrade_name(stored["model"], read_arguments="labels" in stored)
-    settings = {"init": "tokens", "near_share": 0, "end_to_end": 0} | stored["settings"]
+    settings = {"init": "tokens", "near_share": 0, "end_to_end": 0, "nested_l0": 0} | stored["settings"]
     settings = {name: value for name, value in settings.items() if name not in ("own_stream", "correction")}
     if settings.get("recipe") == "paper":  # which ignored `init`
         settings["init"] = "tokens"
