@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from ..errors import InputError
 
-# %% ../../nbs/api/clt/settings.ipynb #4762b6
+# %% ../../nbs/api/clt/settings.ipynb #e5aff1
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0, "nested_l0": 0, "whiten": 0.75}
@@ -52,7 +52,7 @@ class Settings(BaseModel):
     "`fast`: the most features that fire on an average token of a layer."
     nested_l0: Annotated[int, Field(ge=0)] = 3
     "`fast`: how many of a token's strongest features must also rebuild it alone. 0 and a standard SAE go without."
-    tokens: PositiveInt = 3_500_000
+    tokens: PositiveInt = 3_000_000
     "Tokens that the optimiser sees, repeats included."
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch: PositiveInt = 2048
@@ -62,7 +62,7 @@ class Settings(BaseModel):
     "`fast`: how many times over the run the weights would shrink by a factor e, at the peak learning rate."
     decay: Share = 0.7
     "The last share of the steps, over which the learning rate falls to zero."
-    near_share: Share = 0.6
+    near_share: Share = 0.7
     "`fast`: the first share of the steps, in which a feature writes only to its own layer."
     buffer: PositiveInt = 200_000
     "The most tokens held at once, over all ranks."

@@ -21,7 +21,7 @@ from ..runs.new_run import fit, stored_settings
 from ..runs.preflight import picture_seen
 from ..runs.run import Run, held_out_in, load_run, read_manifest
 
-# %% ../../nbs/api/commands/train.ipynb #ad04ce
+# %% ../../nbs/api/commands/train.ipynb #7e4895
 def train(
     *,
     model: str | Path | nn.Module,
@@ -60,7 +60,7 @@ def train(
     l0
         Fast recipe: the most features that fire on an average token of a layer. 35 by default.
     tokens
-        Tokens to train on: 3.5 million by default, 1 million when adapting, or 250 million under the paper recipe.
+        Tokens to train on: 3 million by default, 1 million when adapting, or 250 million under the paper recipe.
     minutes
         In place of --tokens: size the run, index included, to about this time on this machine.
     recipe
