@@ -14,6 +14,7 @@ SMALL = {"features": 16, "l0": 3, "tokens": 1024, "batch": 256}
 
 
 def test_evaluate_scores_photos_that_neither_the_transcoder_nor_the_probe_saw(tmp_path, tiny, monkeypatch):
+    monkeypatch.setenv("VISIONCLT_CACHE", str(tmp_path / "cache"))  # where no other test has left this probe
     trained = []
 
     def spy(real):

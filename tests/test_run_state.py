@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -90,7 +91,8 @@ def test_a_checkpoint_that_is_still_there_restores_the_weights_unless_it_is_dama
     def repeat(name):
         return train(model=tiny / "model", images=tiny / "images", out=tmp_path / name, **SMALL)
 
-    with patch("visionclt.runs.new_run.drop_checkpoint"):
+    unlink = Path.unlink
+    with patch.object(Path, "unlink", lambda path, **how: path.name == "checkpoint.safetensors" or unlink(path, **how)):
         weights = repeat("run").transcoder.encoder.clone()
     (tmp_path / "run" / "weights.safetensors").unlink()
     zero_4_kb(shutil.copytree(tmp_path / "run", tmp_path / "damaged") / "checkpoint.safetensors")

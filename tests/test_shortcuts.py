@@ -145,7 +145,7 @@ def test_a_probe_is_repaired_with_its_model(case, tmp_path):
     repaired, pixels = visionclt.repair(tmp_path / "audit" / "run", **given), torch.randn(2, 3, 48, 48)
     assert visionclt.load_repaired(tmp_path / "out")(pixels).equal(repaired(pixels))
     assert not repaired(pixels).allclose(visionclt.load_run(tmp_path / "audit" / "run").backbone(pixels), atol=0.01)
-    assert json.loads((tmp_path / "out" / "repair.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "out" / "repair.json").read_text())["format_version"] == 2
 
 
 def test_a_failed_repair_says_so_first_and_writes_no_model(audited, cli, case, tmp_path):
