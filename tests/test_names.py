@@ -73,8 +73,16 @@ def test_names_are_made_once_and_again_if_their_file_is_damaged(run, with_namer)
 def test_with_no_network_everything_else_works(cli, run, tiny, tmp_path, monkeypatch):
     cut_off(monkeypatch)
     status, stdout, stderr = cli("explain", run.path, tiny / "images" / "blue" / "000.png", "--out", tmp_path / "why")
-    assert status == 0 and "blue area" in stdout and "visionclt describe" in stderr
+    assert status == 0 and "blue area" in stdout and "pixels and classes alone" in stderr
     assert colours(run, visionclt.find_concepts(run, text="blue", count=3).concept) == {"blue"}
+
+
+def test_words_come_once_the_namer_loads(run, monkeypatch):
+    cut_off(monkeypatch)
+    with pytest.warns(UserWarning, match="did not load"):
+        assert visionclt.find_concepts(run, text="fire").empty
+    monkeypatch.setattr(describe, "find_namer", lambda *_: tiny_namer())
+    assert colours(run, visionclt.find_concepts(run, text="fire", count=3).concept) == {"red"}
 
 
 def test_with_no_network_stored_words_are_searched_and_not_lost(cli, run, with_namer, monkeypatch):

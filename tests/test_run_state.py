@@ -187,3 +187,10 @@ def test_explain_inside_an_intervention_describes_the_unedited_model(edited, tmp
     with intervention(run, Edit.keep_only(run, [])):
         inside = explain(run, out=tmp_path / "inside", **options)
     assert (inside.caption, inside.details) == (outside.caption, outside.details)
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads Linux's list of mapped files")
+def test_an_open_index_leaves_its_file_free_to_be_replaced(tiny, tmp_path):
+    run = load_run(shutil.copytree(tiny / "clt", tmp_path / "run"))
+    assert len(run.index.codes) == 32 and str(run.path / "index") not in Path("/proc/self/maps").read_text()
+    assert len(run.build_index(8).codes) == len(load_run(run.path).index.codes) == 8

@@ -1779,6 +1779,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                           'visionclt.concepts.names.Name': ('api/concepts/names.html#name', 'visionclt/concepts/names.py'),
                                           'visionclt.concepts.names._Regions': ( 'api/concepts/names.html#_regions',
                                                                                  'visionclt/concepts/names.py'),
+                                          'visionclt.concepts.names._describe_with': ( 'api/concepts/names.html#_describe_with',
+                                                                                       'visionclt/concepts/names.py'),
                                           'visionclt.concepts.names._nearness': ( 'api/concepts/names.html#_nearness',
                                                                                   'visionclt/concepts/names.py'),
                                           'visionclt.concepts.names._passing': ( 'api/concepts/names.html#_passing',

@@ -85,7 +85,7 @@ def suspects(table: pd.DataFrame, count: int) -> list[str]:
     "The most suspicious concepts of a judged table. All have a place in the image, so a person can check them."
     return table.concept[table.suspicion > 0].head(count).tolist()
 
-# %% ../../nbs/api/audit/concept_audit.ipynb #ed91ec
+# %% ../../nbs/api/audit/concept_audit.ipynb #b8d51a
 def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
     "Strong activations count most, since the faint ones are scattered everywhere."
     centres = torch.cartesian_prod(*((torch.arange(n) + 0.5) / n - 0.5 for n in codes.grid))
@@ -102,9 +102,11 @@ def periphery(codes: Codes) -> Float[Tensor, "layers features"]:
 
 
 def _other_peaks(run: Run, target: Target) -> Float[Tensor, "photos layers features"]:
-    "The peak activations in up to 1,000 of the run's indexed photos, apart from those labelled as the target."
+    "The peak activations in up to 1,000 of the run's indexed photos, apart from those of the target."
     codes = run.index.codes
     labels = torch.tensor([*label_map(codes.classes, run.labels, strict=False), -1])[codes.labels]
+    if run.head is not None:  # an unlabelled photo is of the class that the model says
+        labels = labels.where(codes.labels >= 0, run.head(codes.embeddings).argmax(1))
     others = (~torch.isin(labels, torch.tensor(target.classes))).nonzero()[:, 0]
     return codes.subset(others[:: 1 + len(others) // 1001]).pooled("max")
 

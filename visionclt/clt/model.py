@@ -185,7 +185,7 @@ def digest(tensors: dict[str, Tensor]) -> str:
         total.update(tensors[name].detach().cpu().contiguous().numpy().data)
     return total.hexdigest()[:16]
 
-# %% ../../nbs/api/clt/model.ipynb #c7
+# %% ../../nbs/api/clt/model.ipynb #3de69d
 def checksum(tensors: Mapping[str, Tensor]) -> str:
     "A CRC of tensors of any dtype, which is quick enough for every checkpoint."
     total = 0
@@ -202,7 +202,7 @@ def save_checked(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str
 
 def load_checked(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     "A file's tensors and metadata. Raises `ValueError` if the tensors are not those that were written."
-    with safe_open(path, "pt") as file:
+    with safe_open(path, "pt", backend="pread") as file:  # not mapped, or Windows could not replace the file
         metadata = file.metadata() or {}
         tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
     if "checksum" in metadata and metadata["checksum"] != checksum(tensors):

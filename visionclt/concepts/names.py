@@ -163,34 +163,37 @@ def find_meanings(index: Index, namer: Namer | None, extra: Sequence[str] = ()) 
             checks[layer, seen[row]] = check
     return Meanings(names, checks, embeddings, words, texts)
 
-# %% ../../nbs/api/concepts/names.ipynb #c8
+# %% ../../nbs/api/concepts/names.ipynb #6ec60b
 def describe_run(run: Run, extra: Sequence[str] = ()) -> Meanings:
     "Name the run's concepts, and store that in place of any earlier meanings."
     if not os.access(run.path, os.W_OK):
         raise InputError(f"{run.path} is read-only, so it cannot be named. Copy the run to a folder of your own.")
-    index = run.index
-    _ = index.images  # before the namer is downloaded
-    namer = find_namer(run.device, index.preprocess.size)
+    _ = run.index.images  # before the namer is downloaded
+    return _describe_with(run, find_namer(run.device, run.index.preprocess.size), extra)
+
+
+def _describe_with(run: Run, namer: Namer | None, extra: Sequence[str] = ()) -> Meanings:
     stored = None if namer else read_meanings(run)
     if namer is None and (extra or (stored and stored.words)):
         raise InputError("Words need the image-text model, and photos of 64 pixels or more. The names are unchanged.")
-    if namer is None and can_be_named(index.preprocess.size):
-        later = f"For words, run `visionclt describe {run.path}` once it loads."
-        warnings.warn(f"Names come from pixels and classes alone. {later}", stacklevel=2)
-    meanings = find_meanings(index, namer, extra)
+    if namer is None and can_be_named(run.index.preprocess.size):
+        warnings.warn("Names come from pixels and classes alone, until the image-text model loads.", stacklevel=3)
+    meanings = find_meanings(run.index, namer, extra)
     write_meanings(meanings, run)
     return meanings
 
 
 def described(run: Run) -> Meanings | None:
-    "The run's meanings, which are made if it has none and can have them."
-    if stored := read_meanings(run):
+    "The run's meanings. They are made if it has none, or none with words, and can have them."
+    stored = read_meanings(run)
+    if (stored and stored.words) or not os.access(run.path, os.W_OK):
         return stored
     try:
         _ = run.index.images
     except InputError:
-        return None
-    return describe_run(run) if os.access(run.path, os.W_OK) else None
+        return stored
+    namer = find_namer(run.device, run.index.preprocess.size)
+    return stored if stored and namer is None else _describe_with(run, namer)
 
 # %% ../../nbs/api/concepts/names.ipynb #2c03ce
 _FILE = "names.json"
