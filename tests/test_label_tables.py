@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from visionclt.audit.model_audit import labelled_photos
+from visionclt.backbones.checkpoints import read_labels
 from visionclt.data.images import Images, open_images
 from visionclt.errors import InputError
 
@@ -129,7 +130,9 @@ def test_label_studios_export_finds_the_uploaded_files(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["{split}/{label}", "{label}/{split}", "zip/{split}/{split}/{label}"])
-@pytest.mark.parametrize("splits", ["train val", "Training Testing", "seg_train seg_test", "train2017 val2017"])
+@pytest.mark.parametrize(
+    "splits", ["train val", "Training Testing", "seg_train seg_test", "train2017 val2017", "train validate"]
+)
 def test_splits_stay_apart_however_they_are_spelled(tmp_path, form, splits):
     parts = [
         {f"{form.format(split=split, label=own)}/1.png": own for own in ("cat", "dog")} for split in splits.split()
@@ -143,6 +146,7 @@ def test_splits_stay_apart_however_they_are_spelled(tmp_path, form, splits):
     "tables",
     [
         dict(labels_csv="file,label,Set\na,x,Train\nb,y,Train\nc,x,Valid\nd,y,Valid"),
+        dict(labels_csv="file,label,Set\na,x,TRAIN\nb,y,TRAIN\nc,x,VALIDATE\nd,y,VALIDATE"),
         dict(train_csv="file,label\na,x\nb,y", val_csv="file,label\nc,x\nd,y"),
     ],
 )
@@ -151,14 +155,56 @@ def test_a_tables_splits_stay_apart(tmp_path, tables):
     assert [list(labels(tmp_path, scoring)) for scoring in (False, True)] == [["a.png", "b.png"], ["c.png", "d.png"]]
 
 
+@pytest.mark.parametrize("beside", ["external/0/1.png external/1/1.png", "external/0/1.png", "samples/1.png"])
+def test_a_split_and_a_folder_of_unknown_name_are_not_two_classes(tmp_path, beside):
+    lay_out(tmp_path, f"train/0/1.png train/1/1.png {beside}")
+    with pytest.raises(InputError, match="label=folders.* one folder such as train"):
+        open_images(tmp_path)
+    assert set(labels(f"{tmp_path},label=folders").values()) == {"train", beside.partition("/")[0]}
+
+
+def test_two_levels_are_refused_although_one_folder_lacks_a_class(tmp_path):
+    with pytest.raises(InputError, match="label=folders"):
+        open_images(lay_out(tmp_path, "a/ant/1.png a/cat/1.png a/dog/1.png b/cat/1.png b/dog/1.png"))
+
+
+@pytest.mark.parametrize("column", ["partition", "data_split"])
+def test_numbered_splits_are_asked_about(tmp_path, column):
+    lay_out(tmp_path, "a.png b.png", labels_csv=f"file,label,{column}\na,x,0\nb,y,1")
+    with pytest.raises(InputError, match="has the splits 0, 1"):
+        open_images(tmp_path)
+    assert labels(f"{tmp_path},split=1") == {"b.png": "y"}
+
+
+@pytest.mark.parametrize(
+    "ending, tables",
+    [
+        ("", dict(splits_csv="file,split\na,train\nb,test\nc,train\nd,test")),
+        ("", dict(train_csv="file\na\nc", test_csv="file\nb\nd")),
+        (",label=folders", dict(sites_csv="file,label,split\na,u,train\nb,v,test\nc,u,train\nd,v,test")),
+        ("/splits.csv,label=folders", dict(splits_csv="file,split\na,train\nb,test\nc,train\nd,test")),
+    ],
+)
+def test_a_table_splits_photos_that_folders_label(tmp_path, ending, tables):
+    source = f"{lay_out(tmp_path, 'cat/a.png cat/b.png dog/c.png dog/d.png', **tables)}{ending}"
+    assert labels(source) == {"cat/a.png": "cat", "dog/c.png": "dog"}
+    assert labels(source, scoring=True) == {"cat/b.png": "cat", "dog/d.png": "dog"}
+
+
+def test_a_folder_of_splits_gives_a_model_the_training_classes(tmp_path):
+    lay_out(tmp_path, "test/cat/1.png train/cat/1.png train/dog/1.png")
+    assert read_labels(str(tmp_path)) == ["cat", "dog"]
+
+
 def test_a_manifest_finds_photos_of_every_split(tmp_path):
     root = lay_out(tmp_path / "old", "train/cat/a.png val/dog/b.png")
     manifest = open_images(f"{root},split=all").manifest()
     assert Images.from_manifest(manifest, root.rename(tmp_path / "new")).labels == [0, 1]
 
 
-def test_masks_are_not_photos(tmp_path):
-    lay_out(tmp_path, "ill/images/1.png ill/masks/1.png well/images/1.png well/masks/1.png")
+@pytest.mark.parametrize("mask", ["masks/1.png", "labels/1.png", "annotations/1.png", "images/1_seg.png"])
+def test_masks_are_not_photos(tmp_path, mask):
+    lay_out(tmp_path, f"ill/images/1.png ill/{mask} well/images/1.png well/{mask}")
     assert labels(tmp_path) == {"ill/images/1.png": "ill", "well/images/1.png": "well"}
 
 

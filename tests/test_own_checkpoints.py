@@ -114,6 +114,13 @@ def test_a_classifier_beside_the_models_own_is_named_and_then_used(saved, reads)
     close(load(name, head="fc")(PIXELS), fc(model.forward_head(model.forward_features(PIXELS), pre_logits=reads == 32)))
 
 
+def test_a_classifier_with_the_name_of_a_metric_is_not_taken_for_the_trainers_state(saved):
+    state = {"net": vit(num_classes=0).state_dict(), "criterion": {"weight": torch.ones(5)}}
+    assert load(saved(state)).head is None
+    with pytest.raises(InputError, match="would not use: metric_fc.weight"):
+        load(saved(state | {"metric_fc": nn.Linear(32, 5).state_dict()}))
+
+
 @pytest.mark.parametrize("part", ["state_dict", "state_dict_ema", "state_dict.teacher"])
 def test_the_other_models_in_a_file_are_not_unused_weights(saved, part):
     models = {

@@ -15,6 +15,8 @@ from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
+from visionclt.audit.model_audit import read_sample
+from visionclt.commands.audit import _repair_command
 from visionclt.commands.repair import TrainingOptions, _split
 from visionclt.files import read_table
 from visionclt.testing.shortcuts import stamped_model, stamped_photos
@@ -193,6 +195,27 @@ def test_one_of_many_classes_is_audited_on_a_sample_and_repaired_by_its_command(
     _, *words = shlex.split(audit.repair_command)
     status, stdout, stderr = cli(*words, "--limit", 60, "--steps", 10, "--force")
     assert status == 0 and "On a random 15 of the 75 test photos" in stdout, stderr
+
+
+def test_a_folder_of_splits_trains_on_one_and_proves_on_the_other(audited, cli, case, tmp_path):
+    for split in ("train", "test"):
+        shutil.copytree(case / split, tmp_path / "photos" / split)
+    given = ["--audit", case / "audit", "--images", tmp_path / "photos", "--test", tmp_path / "photos"]
+    spy = patch("visionclt.commands.repair.read_sample", wraps=read_sample)
+    with patch("visionclt.audit.cue_repair.retrain", return_value=None), spy as read:
+        status, stdout, stderr = cli("repair", case / "audit" / "run", *given, "--out", tmp_path / "out", "--force")
+    assert status == 0 and "may have seen" not in stdout, stderr
+    proof = read_table(tmp_path / "out" / "proof.csv")
+    assert set(proof[proof.section == "all"].photos) == {60}
+    trained, scored = (call.args[1].names for call in read.call_args_list[:2])
+    assert [name.partition("/")[0] for name in trained + scored] == ["train"] * 120 + ["test"] * 60
+
+
+def test_the_repair_command_asks_for_photos_in_place_of_an_annotated_set(audited, case, tmp_path):
+    run = visionclt.load_run(case / "audit" / "run")
+    (tmp_path / "instances_val2017.json").touch()
+    for source in (tmp_path, f"{tmp_path},split=val", [case / "train", tmp_path / "instances_val2017.json"]):
+        assert _repair_command(run, source, tmp_path)[5:-2] == ["--images", "PHOTOS"]
 
 
 def test_photos_of_one_class_are_repaired_among_the_runs_others(audited, case, tmp_path):

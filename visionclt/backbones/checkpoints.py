@@ -7,7 +7,7 @@ __all__ = ['reading_model', 'model_file', 'cached_revision', 'read_config', 'ref
            'read_labels', 'Checkpoint', 'fill', 'Trained', 'read_arguments', 'take_head', 'attach_head',
            'head_as_saved']
 
-# %% ../../nbs/api/backbones/checkpoints.ipynb #270c4f
+# %% ../../nbs/api/backbones/checkpoints.ipynb #6c1484
 import argparse
 import json
 import os
@@ -29,6 +29,7 @@ from .adapter import ACTIVATIONS, Adapter
 from .block import Affine
 from .preprocess import pair
 from .spec import Spec
+from ..data.folders import split_of
 from ..data.images import some
 from ..data.labels import imagenet_labels
 from ..errors import InputError, unknown
@@ -127,7 +128,7 @@ def refuse_unused(what: str | Path, unused: Sequence[str], fix: str) -> None:
             "To leave them out, add strict=false to the model's name."
         )
 
-# %% ../../nbs/api/backbones/checkpoints.ipynb #457c75
+# %% ../../nbs/api/backbones/checkpoints.ipynb #6a520f
 def in_row_order(labels: Any) -> list[str] | None:
     "The names in a list, or in a mapping between rows and names. None if `labels` is neither."
     if isinstance(labels, np.ndarray):
@@ -149,6 +150,8 @@ def read_labels(labels: str | list[str]) -> list[str]:
     path = Path(labels)
     if path.is_dir():
         found: list[str] | None = sorted(x.name for x in path.iterdir() if x.is_dir() and x.name[0] != ".")
+        if found and all(map(split_of, found)):
+            return read_labels(str(path / min(found, key=lambda name: split_of(name) != "train")))
     elif path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         found = None
     else:
@@ -160,7 +163,7 @@ def read_labels(labels: str | list[str]) -> list[str]:
         raise InputError(f"{path} is not a list of labels. Use a .txt file with one on each line, in the head's order.")
     return found
 
-# %% ../../nbs/api/backbones/checkpoints.ipynb #589926
+# %% ../../nbs/api/backbones/checkpoints.ipynb #958e19
 _LABEL_KEYS = ("class_to_idx", "classes", "class_names", "label_names", "id2label", "labels")
 _TRAINING_STATE = re.compile(r"(?i)optim|\bopt\b|sched|scaler|rng|random|loss|criteri|callback|metric")
 
@@ -228,9 +231,10 @@ class Checkpoint:
         return {name.removeprefix(prefix): self.tensors.pop(name) for name in names}
 
     def unused(self) -> list[str]:
-        "The weights that have not been taken. A trainer's counters, optimiser and loss are none."
+        "The weights that have not been taken. A trainer's state is none, but a linear layer in its loss is."
         arrays = [name for name, tensor in self.tensors.items() if tensor.is_floating_point() and tensor.numel() > 1]
-        return [name for name in arrays if not _TRAINING_STATE.search(name)]
+        linear = {name for name in arrays if name.endswith(".weight") and self.tensors[name].ndim == 2}
+        return [name for name in arrays if name in linear or not _TRAINING_STATE.search(name)]
 
 
 def fill(model: nn.Module, weights: dict[str, Tensor], path: Path) -> None:

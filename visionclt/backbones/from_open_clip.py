@@ -95,7 +95,7 @@ def _encode(model: Any, tokens: Tensor) -> Tensor:
     output = functional_call(model, short, (None, tokens[:, :length]))
     return output["text_features"] if model.output_dict else output[1]
 
-# %% ../../nbs/api/backbones/from_open_clip.ipynb #e33d2b
+# %% ../../nbs/api/backbones/from_open_clip.ipynb #ca6cf1
 def _published_preprocessing(architecture: str, tag: str, spec: Spec) -> dict[str, Any]:
     import open_clip
 
@@ -140,20 +140,14 @@ def _arguments(architecture: str, tag: str, spec: Spec) -> dict[str, Any]:
 
 
 @contextmanager
-def _without_word_of_randomness() -> Iterator[None]:
+def _quiet() -> Iterator[None]:
     "open_clip says that a model is random before a checkpoint fills it. One that does stay random is refused."
-
-    def is_true(record: logging.LogRecord) -> bool:
-        return "initialized randomly" not in record.getMessage()
-
-    loggers = [logging.getLogger(), logging.getLogger("open_clip.factory")]
-    for logger in loggers:
-        logger.addFilter(is_true)
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
     try:
         yield
     finally:
-        for logger in loggers:
-            logger.removeFilter(is_true)
+        logging.disable(level)
 
 
 def _fetched(repository: str, revision: str | None, *names: str) -> Path:
@@ -192,7 +186,7 @@ def load(name: str, spec: Spec) -> Adapter:
     if spec.checkpoint:
         arguments |= {"load_weights": False, "pretrained_text": False}
     arguments |= {"force_image_size": spec.size, "require_pretrained": not spec.checkpoint} | spec.args
-    with reading_model(f"open_clip:{name}"), _without_word_of_randomness():
+    with reading_model(f"open_clip:{name}"), _quiet():
         model = open_clip.create_model(source, **arguments).eval()
     of_factory = inspect.signature(open_clip.create_model).parameters
     config = open_clip.get_model_config(source) | {key: spec.args[key] for key in spec.args if key not in of_factory}

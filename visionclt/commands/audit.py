@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit_class']
 
-# %% ../../nbs/api/commands/audit.ipynb #c2
+# %% ../../nbs/api/commands/audit.ipynb #5b81b6
 import os
 import shlex
 import subprocess
@@ -32,8 +32,10 @@ from ..backbones.load import as_backbone, as_option, settle_order
 from ..circuits.attribution import Target
 from .result_folder import replacing
 from ..concepts.namer import find_namer
+from ..data.annotations import annotation_files
 from ..data.images import Images, ImageSource, join, listed_sources, open_images, stratified
 from ..data.labels import label_rows
+from ..data.tables import split_options
 from ..errors import InputError
 from ..files import write_table
 from ..hardware import pick_device
@@ -44,14 +46,17 @@ from ..viz.gallery import draw_audit
 from ..viz.page import plot_figure, tag
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/audit.ipynb #e5e30a
+# %% ../../nbs/api/commands/audit.ipynb #8b0129
 def _repair_command(run: Run, images: ImageSource | None, out: Path) -> list[str | Path] | None:
     "The words of the command that repairs this audit. There is none for a model in memory."
     if run.config.model is None or (run.head and run.head.multi_label):
         return None
     sources = [] if images is None else listed_sources(images)
     folders = [_absolute(each) for each in sources if isinstance(each, str | os.PathLike)]
-    photos = folders if folders and len(folders) == len(sources) else ["PHOTOS"]
+    annotated = any(
+        annotation_files(split_options(folder)[0]) for folder in folders
+    )  # a repair needs one class a photo
+    photos = folders if folders and len(folders) == len(sources) and not annotated else ["PHOTOS"]
     return ["visionclt", "repair", _absolute(run.path), "--audit", out, "--images", *photos, "--out", out / "repaired"]
 
 

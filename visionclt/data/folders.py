@@ -7,7 +7,7 @@ __all__ = ['as_words', 'split_of', 'folders_above', 'with_folder_splits', 'one_s
            'list_files', 'photos_among', 'without_masks', 'wordnet_id', 'label_by_folder', 'without_copied_folders',
            'with_one_label_each']
 
-# %% ../../nbs/api/data/folders.ipynb #98d54e
+# %% ../../nbs/api/data/folders.ipynb #060fa0
 import os
 import re
 import unicodedata
@@ -15,17 +15,16 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
 from .photos import File, Photo, some
 from ..errors import InputError, unknown
 
-# %% ../../nbs/api/data/folders.ipynb #7a3cfd
+# %% ../../nbs/api/data/folders.ipynb #8ee667
 _SPELLINGS = {
     "train": "train|training|trn|trainval",
-    "val": "val|valid|validation|dev|eval|evaluation",
+    "val": "val|valid|validate|validation|dev|eval|evaluation",
     "test": "test|testing|tst|hold ?out|held ?out",
     "unlabelled": "unlabell?ed|pred",
 }
@@ -144,8 +143,8 @@ def list_files(root: Path) -> dict[str, str]:
 def photos_among(files: dict[str, str]) -> list[Photo]:
     return [Photo(name, File(path)) for name, path in files.items() if is_image(name)]
 
-# %% ../../nbs/api/data/folders.ipynb #566647
-_MASK = r"\b(masks?|segmentations?( class| object)?|(annotations )?trimaps?|ground truth|gt)\b"
+# %% ../../nbs/api/data/folders.ipynb #021978
+_MASK = r"\b(masks?|segs?|segmentations?( class| object)?|annotations?|trimaps?|labels?|ground truth|gt)\b"
 _FILLER = r"\b(images?|imgs?|photos?|jpeg ?images)\b"
 
 
@@ -155,13 +154,13 @@ def without_masks(photos: Sequence[Photo]) -> list[Photo]:
     def key(photo: Photo, mask: str = _MASK) -> tuple[str, ...]:
         return tuple(re.sub(f"{mask}|{_FILLER}", "", as_words(photo.name.rpartition(".")[0])).split())
 
-    hinted = [photo for photo in photos if re.search("mask|segment|trimap|truth|gt", photo.name.lower())]
+    hinted = [photo for photo in photos if re.search("mask|seg|annotation|trimap|label|truth|gt", photo.name.lower())]
     suspects = {photo.name for photo in hinted if re.search(_MASK, as_words(photo.name))}
     plain = {key(photo) for photo in photos if photo.name not in suspects} if suspects else set()
     numbered = _MASK + r"( \d$)?"
     return [p for p in photos if p.name not in suspects or not {key(p), key(p, numbered)} & plain]
 
-# %% ../../nbs/api/data/folders.ipynb #97e2cd
+# %% ../../nbs/api/data/folders.ipynb #5290e8
 def wordnet_id(name: str) -> str | None:
     "The WordNet id that `name` is, or starts with."
     found = re.match(r"n\d{8}(?![^\W_])", name)
@@ -179,14 +178,17 @@ def _class_depth(folders: set[tuple[str, ...]]) -> int:
 
 
 def _refuse_two_levels(folders: set[tuple[str, ...]], depth: int, root: Path) -> None:
-    pairs = {parts[depth : depth + 2] for parts in folders if len(parts) > depth}
-    tops = sorted({pair[0] for pair in pairs})
-    below = sorted({pair[-1] for pair in pairs})
-    if min(len(tops), len(below)) > 1 and pairs == set(product(tops, below)) and not re.search(r"\d", "".join(below)):
-        raise InputError(
-            f"In {root}, each of {some(tops, 3)} holds {some(below, 3)}, so either could be the classes. Give one of "
-            f'the former folders or, if they are the classes, "{root},label=folders".'
-        )
+    below = defaultdict[str, set[str]](set)
+    for parts in folders:
+        if len(parts) > depth + 1 and not split_of(parts[depth + 1]) and not wordnet_id(parts[depth]):
+            below[parts[depth]].add(parts[depth + 1])
+    counts = Counter(name for names in below.values() for name in names if not re.search(r"\d", name))
+    for top, names in sorted(below.items()):
+        if len(names if split_of(top) else [name for name in names if counts[name] > 1]) > 1:
+            raise InputError(
+                f"In {root}, either {top} and the folders beside it are the classes, or {some(sorted(names), 3)} are. "
+                f'Give "{root},label=folders" for the former, or one folder such as {top} for the latter.'
+            )
 
 
 def label_by_folder(photos: Sequence[Photo], root: Path, sure: bool = False) -> list[Photo]:
@@ -194,8 +196,8 @@ def label_by_folder(photos: Sequence[Photo], root: Path, sure: bool = False) -> 
     folders = [tuple(photo.name.split("/")[:-1]) for photo in photos]
     depth = _class_depth(set(folders))
     ids = {parts: next(filter(wordnet_id, (*parts[::-1], root.name)), None) for parts in set(folders)}
-    if not sure and not any(ids.values()):
-        _refuse_two_levels({parts for parts in ids if not any(map(split_of, parts[depth:]))}, depth, root)
+    if not sure and not wordnet_id(root.name):
+        _refuse_two_levels(set(folders), depth, root)
     labels = {parts: wnid or (parts[depth] if len(parts) > depth else None) for parts, wnid in ids.items()}
     return [photo._replace(label=labels[parts]) for photo, parts in zip(photos, folders, strict=True)]
 

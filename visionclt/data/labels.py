@@ -163,7 +163,7 @@ def match_label(name: str, labels: Sequence[str]) -> int:
         raise vocabulary.refusal(str(name))
     return found[0]
 
-# %% ../../nbs/api/data/labels.ipynb #68f708
+# %% ../../nbs/api/data/labels.ipynb #7f55d7
 def numbers_in_doubt(classes: Sequence[str], labels: Sequence[str]) -> bool:
     "Whether the `classes` are numbers that need not be rows of the head."
     if not (classes and is_unnamed(labels) and all(map(str.isdecimal, classes))):
@@ -184,15 +184,14 @@ def label_rows(classes: Sequence[str], labels: Sequence[str]) -> list[int]:
 
 def label_map(classes: Sequence[str], labels: Sequence[str], strict: bool = True) -> list[int]:
     "The index in `labels` of each of `classes`. Unless `strict`, -1 stands for a class that is not exactly one label."
-    if list(classes) == list(labels):
-        return list(range(len(labels)))
-    if strict:
-        return [match_label(name, labels) for name in classes]
+    rows = label_rows(classes, labels)
     vocabulary = _vocabulary(tuple(labels))
-    for name in classes:
-        if len(vocabulary.matches(name)) > 1:
+    for name in (name for name, row in zip(classes, rows, strict=True) if row < 0):
+        if strict:
+            raise vocabulary.refusal(name)
+        if vocabulary.matches(name):
             warnings.warn(f"{vocabulary.refusal(name)} Until then its images count as unlabelled.", stacklevel=2)
-    return label_rows(classes, labels)
+    return rows
 
 
 def model_labels(images: Images, labels: Sequence[str], strict: bool = True) -> list[int]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_files', 'read_path', 'every_photo']
 
-# %% ../../nbs/api/data/layouts.ipynb #9a8073
+# %% ../../nbs/api/data/layouts.ipynb #1dafaf
 import glob
 import io
 import os
@@ -13,6 +13,7 @@ import re
 import tarfile
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from .datasets import is_shard, require_extra, shard_photos
@@ -111,7 +112,7 @@ def _expand(path: Path) -> list[str]:
         return files
     raise no_path(path)
 
-# %% ../../nbs/api/data/layouts.ipynb #d19eb7
+# %% ../../nbs/api/data/layouts.ipynb #2faa1f
 def _is_main(table: str) -> bool:
     return Path(table).stem.lower() in ("labels", "metadata")
 
@@ -124,11 +125,24 @@ def _listed(table: str, files: dict[str, str], options: PathOptions) -> list[Pho
     return [photo._replace(name=folder + photo.name) for photo in table_photos(Path(files[table]), own, options)]
 
 
+def _tables_among(files: dict[str, str]) -> list[str]:
+    return [name for name in files if is_table(name) and "submission" not in name.lower()]
+
+
+def _read_splits(files: dict[str, str], options: PathOptions) -> dict[str, list[Photo]]:
+    "The photos that each table lists, without labels. Beside class folders, a table may still say their splits."
+    tables = {}
+    for table in (name for name in _tables_among(files) if has_columns(files[name], options.file_column)):
+        with suppress(InputError):
+            tables[table] = _listed(table, files, options._replace(label="folders"))
+    return tables
+
+
 def _read_tables(
     files: dict[str, str], options: PathOptions, classes: bool
 ) -> tuple[dict[str, list[Photo]], list[InputError]]:
     "The photos that each usable table lists, and what is wrong with the others that have a column of files."
-    tables = [name for name in files if is_table(name) and "submission" not in name.lower()]
+    tables = _tables_among(files)
     main = [name for name in tables if Path(name).stem.lower() == "labels" and "/" not in name]
     usable = {}
     faults = []
@@ -161,7 +175,7 @@ def _merged(tables: dict[str, list[Photo]], photos: list[Photo], files: dict[str
             merged[photo.name] = photo._replace(split=split)
     return sorted(merged.values(), key=lambda photo: photo.name)
 
-# %% ../../nbs/api/data/layouts.ipynb #faeea4
+# %% ../../nbs/api/data/layouts.ipynb #513ea9
 _STORE = r"(part|batch|fold|chunk|shard|patient|images?)\D?\d+$|^(images?|imgs?|photos?)$"
 
 
@@ -195,10 +209,12 @@ def _read_folder(root: Path, options: PathOptions, scoring: bool) -> list[Photo]
     by_folder = options.label == "folders"
     named = bool(options.file or options.label) and not by_folder
     folders = {photo.name: photo.label for photo in label_by_folder(photos, root, sure=True)}
-    tables, faults = ({}, []) if by_folder else _read_tables(files, options, len(_classes(folders.values())) > 1)
+    classes = by_folder or len(_classes(folders.values())) > 1
+    tables, faults = ({}, []) if by_folder else _read_tables(files, options, classes)
     if named and not tables:
         raise faults[0] if faults else InputError(f"No table in {root} lists its photos. Add ,file=COLUMN to the path.")
-    merged = _merged(tables, photos, files)
+    unsplit = classes and not tables and not any(photo.split for photo in photos)
+    merged = _merged(_read_splits(files, options) if unsplit else tables, photos, files)
     if named or (tables and _table_wins(tables, folders, root)):
         chosen = one_split(merged, root, options.split, scoring)
         listed = {photo.name for photos in tables.values() for photo in photos}
@@ -223,6 +239,7 @@ def read_path(source: str | os.PathLike, scoring: bool = False) -> list[Photo]:
         photos = table_photos(path, list_files(path.parent), options)
         photos = photos if any(photo.split for photo in photos) else with_folder_splits(photos)
         photos = check(one_split(photos, path, options.split, scoring))
+        photos = label_by_folder(photos, path.parent, sure=True) if options.label == "folders" else photos
     else:
         photos = _read_whole_files(_expand(path), path, options, scoring)
     return with_one_label_each(photos, path)

@@ -195,7 +195,7 @@ def split_options(source: str | os.PathLike) -> tuple[Path, PathOptions]:
     place, *parts = [text] if os.path.exists(text) else re.split(r",\s*(file|label|split)=", text)
     return Path(os.path.abspath(place)), PathOptions(**dict(zip(parts[::2], parts[1::2], strict=True)))
 
-# %% ../../nbs/api/data/tables.ipynb #da40e0
+# %% ../../nbs/api/data/tables.ipynb #9e12dd
 BIRDS = ("landbird", "waterbird")
 _FLAGS = {"1": 1, "true": 1, "0": 0, "false": 0, "-1": -1, "": -1}
 
@@ -239,7 +239,9 @@ def _splits(table: pd.DataFrame) -> pd.Series:
     "Each row's split, from a column that holds nothing else, or from one such as `is_valid`."
     for name, cells in table.drop(columns=["file", "label"]).items():
         values = set(cells.map(tidy)) - {""}
-        if as_words(str(name)) == "split" or (1 < len(values) < 5 and all(map(split_of, values))):
+        if re.search(r"\b(split|partition)$", as_words(str(name))) or (
+            1 < len(values) < 5 and all(map(split_of, values))
+        ):
             return cells.map(lambda cell: split_of(cell) or tidy(cell))
         if as_words(str(name)).startswith("is ") and (split := split_of(name)):
             return (cells.map(_flag) == 1).map({True: split, False: "test" if split == "train" else "train"})
@@ -256,7 +258,10 @@ def read_label_table(path: Path, options: PathOptions) -> pd.DataFrame:
             f"{path} has no header row with a column of files, such as {options.file or 'filename'!r}. "
             "Add one, or name the columns after the path: ,file=COLUMN,label=COLUMN."
         ) from None
-    table["label"] = _labels(table, path, options) if labelled else _one_hot(table, path, options.label)
+    if options.label == "folders":
+        table["label"] = ""
+    else:
+        table["label"] = _labels(table, path, options) if labelled else _one_hot(table, path, options.label)
     table["split"] = _splits(table)
     if has_columns(path, ["img_filename", "y", "place"]):  # Waterbirds numbers its classes and its splits.
         table["split"] = table["split"].replace({"0": "train", "1": "val", "2": "test"})
