@@ -196,6 +196,12 @@ def test_a_folder_of_splits_gives_a_model_the_training_classes(tmp_path):
     assert read_labels(str(tmp_path)) == ["cat", "dog"]
 
 
+def test_a_command_takes_the_split_after_its_path(cli, tiny, tmp_path):
+    lay_out(tmp_path, "train/red/1.png val/red/1.png test/red/1.png test/blue/1.png test/blue/2.png")
+    outcome = cli("evaluate", tiny / "clt", "--images", f"{tmp_path},split=test", "--json")
+    assert json.loads(outcome.stdout)["images"] == 3
+
+
 def test_a_manifest_finds_photos_of_every_split(tmp_path):
     root = lay_out(tmp_path / "old", "train/cat/a.png val/dog/b.png")
     manifest = open_images(f"{root},split=all").manifest()

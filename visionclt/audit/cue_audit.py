@@ -147,7 +147,7 @@ def name_cue(locations: CueLocations, traits: CueTraits) -> str:
         return "part of the subject"
     return "patch beside the subject" if traits.is_off_subject else "patch"
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #967bb4
+# %% ../../nbs/api/audit/cue_audit.ipynb #4d704a
 @dataclass(frozen=True, eq=False)
 class Finding:
     "A cue with its paste test and its verdict."
@@ -202,6 +202,7 @@ class CueAudit:
     subject: Detector | None
     findings: dict[str, Finding]
     multi_label: bool = False
+    sigmoid: bool = False
     available: int = 0
     "How many photos there were, if the sample has only some of them."
 
@@ -271,7 +272,7 @@ class CueAudit:
         shown = {key: presence(each.locations.heats).numpy() for key, each in self.findings.items()}
         return pd.DataFrame({"file": self.sample.photos.names, "class": classes, **shown})
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #6580cc
+# %% ../../nbs/api/audit/cue_audit.ipynb #9a6847
 @dataclass(frozen=True)
 class _CueTester:
     "Runs paste tests on one class's cues. `discovery` has the indices of the photos that they were found in."
@@ -363,4 +364,5 @@ def audit_cues(backbone: Backbone, sample: Sample, logits: Tensor, attributed: A
         findings += [each for tester, found in tested for each in tester.background(found)]
     findings.sort(key=lambda each: (each.verdict != "shortcut", each.control_flips - each.flips))
     keyed = {f"C{rank}": each for rank, each in enumerate(findings, 1)}
-    return CueAudit(sample, backbone.head.labels, logits, list(attributed), subject, keyed, backbone.head.multi_label)
+    head = backbone.head
+    return CueAudit(sample, head.labels, logits, list(attributed), subject, keyed, head.multi_label, head.sigmoid)

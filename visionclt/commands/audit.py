@@ -46,16 +46,14 @@ from ..viz.gallery import draw_audit
 from ..viz.page import plot_figure, tag
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/audit.ipynb #8b0129
+# %% ../../nbs/api/commands/audit.ipynb #b56f73
 def _repair_command(run: Run, images: ImageSource | None, out: Path) -> list[str | Path] | None:
     "The words of the command that repairs this audit. There is none for a model in memory."
     if run.config.model is None or (run.head and run.head.multi_label):
         return None
     sources = [] if images is None else listed_sources(images)
     folders = [_absolute(each) for each in sources if isinstance(each, str | os.PathLike)]
-    annotated = any(
-        annotation_files(split_options(folder)[0]) for folder in folders
-    )  # a repair needs one class a photo
+    annotated = any(annotation_files(split_options(folder)[0]) for folder in folders)
     photos = folders if folders and len(folders) == len(sources) and not annotated else ["PHOTOS"]
     return ["visionclt", "repair", _absolute(run.path), "--audit", out, "--images", *photos, "--out", out / "repaired"]
 

@@ -54,7 +54,7 @@ def read_signature(name: str) -> tuple[Signature, str | None]:
         parameters.append(_parameter(argument, Parameter.KEYWORD_ONLY, default))
     return Signature(parameters), ast.get_docstring(function)
 
-# %% ../../nbs/api/commands/signatures.ipynb #c8
+# %% ../../nbs/api/commands/signatures.ipynb #d17eed
 def check_paths(arguments: Mapping[str, Any]) -> None:
     "Refuse a run, photos or a table that are plainly not there."
     run = os.path.expanduser(arguments.get("run") or ".")
@@ -64,5 +64,5 @@ def check_paths(arguments: Mapping[str, Any]) -> None:
         given = arguments.get(name) or []
         for text in [given] if isinstance(given, str) else given:
             path = Path(os.path.abspath(os.path.expanduser(text)))
-            if not path.exists() and not re.search(r"[*?[{]|,\s*(file|label)=", text):
+            if not path.exists() and not re.search(r"[*?[{]|,\s*(file|label|split)=", text):
                 raise no_path(path)

@@ -28,7 +28,7 @@ from ..data.labels import short_name
 from .circuit import draw_circuit
 from .page import answer, html_table, photo_figure, plot_figure, report_page, tag
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #d0bd97
+# %% ../../nbs/api/viz/audit_pages.ipynb #c94ef1
 def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
     "Two of the test's photos, untouched and with the cue."
     pasted = finding.pasted
@@ -39,8 +39,8 @@ def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
         place = pasted.recipients[trial]
         crop = audit.sample.crops[place]
         changed = locations.put(crop[None], locations.protected[[place]], pasted.donors[[trial]])[0]
-        before = photo_figure(crop, "Untouched: " + answer(audit.logits[place], audit.labels, own))
-        after = photo_figure(changed, "With the cue: " + answer(pasted.logits[trial], audit.labels, own))
+        before = photo_figure(crop, "Untouched: " + answer(audit.logits[place], audit.labels, audit.sigmoid, own))
+        after = photo_figure(changed, "With the cue: " + answer(pasted.logits[trial], audit.labels, audit.sigmoid, own))
         pairs.append(tag("div", before, after))
     return tag("div", *pairs, kind="pairs")
 
@@ -177,7 +177,7 @@ def audit_page(audit: ModelAudit, command: list[str] | None, concepts: Markup | 
         photos=photos,
     )
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #62addc
+# %% ../../nbs/api/viz/audit_pages.ipynb #13c33f
 def _figure(row: dict, when: str) -> Markup:
     form = "{:.2f}" if row["measure"] == "AUC" else "{:.0%}"
     value, low, high = (form.format(row[when + end]) for end in ("", "_low", "_high"))
@@ -200,9 +200,8 @@ def _examples(proof: Proof, key: str) -> Markup:
     flipped = predicts(test.before, classes) & ~predicts(proof.before[test.recipients], classes)
 
     def caption(lead: str, before: Tensor, after: Tensor) -> Markup:
-        return Markup("{}<br>Before: {}<br>After: {}").format(
-            lead, answer(before, proof.labels), answer(after, proof.labels)
-        )
+        answers = [answer(logits, proof.labels, proof.again.sigmoid) for logits in (before, after)]
+        return Markup("{}<br>Before: {}<br>After: {}").format(lead, *answers)
 
     pairs = []
     for trial in np.argsort(~flipped, kind="stable")[:2]:

@@ -205,7 +205,7 @@ def report_page(title: str, *parts: Markup | None, photos: bool) -> str:
     )
     return f"{head}{tag('body', *parts, photos and tag('footer', warning), tag('script', script))}</html>"
 
-# %% ../../nbs/api/viz/page.ipynb #c5
+# %% ../../nbs/api/viz/page.ipynb #aa3076
 def image_tag(content: bytes, form: str, text: str, kind: str | bool = False) -> Markup:
     "A `jpeg` or `png` that the page holds itself."
     return tag("img", src=f"data:image/{form};base64,{base64.b64encode(content).decode()}", alt=text, kind=kind)
@@ -229,7 +229,8 @@ def plot_figure(figure: Figure, text: str) -> Markup:
     return tag("div", image_tag(to_png(figure, 90), "png", text), kind="wide")
 
 
-def answer(logits: Tensor, labels: Sequence[str], own: int | None = None) -> Markup:
+def answer(logits: Tensor, labels: Sequence[str], sigmoid: bool, own: int | None = None) -> Markup:
     "What a model says, and how surely. For a multi-label model, `own` is the label to report."
-    chance, row = logits.softmax(0).max(0) if own is None else (logits[own].sigmoid(), own)
-    return tag("b", f"{short_name(labels[int(row)])} ({chance:.0%})")
+    chances = logits.sigmoid() if sigmoid else logits.softmax(0)
+    row = int(logits.argmax()) if own is None else own
+    return tag("b", f"{short_name(labels[row])} ({chances[row]:.0%})")
