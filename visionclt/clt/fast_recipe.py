@@ -67,9 +67,10 @@ class RowAdam(nn.Module):
         self.first.copy_(first)
         self.working.copy_(self.weights)
 
-# %% ../../nbs/api/clt/fast_recipe.ipynb #eadc20
+# %% ../../nbs/api/clt/fast_recipe.ipynb #0c8d95
 _ACROSS_LAYERS = 0.12
 _NESTED_WEIGHT = 0.7
+_CLS_MARGIN = 4.0  # by which a CLS feature begins lower on patches
 _STIFFNESS = 4.0
 
 
@@ -121,11 +122,7 @@ class FastRecipe(Recipe):
         odds = torch.where(sample.is_cls, 1 / sample.is_cls.sum(), 3 / (~sample.is_cls).sum()).cpu()
         for layer in range(w.layers):
             chosen = odds.multinomial(w.features, replacement=w.features > len(odds), generator=generator)
-            x = sample.inputs[layer, chosen].float()
-            y = sample.targets[layer, chosen].float()
-            noise = torch.randn(x.shape, generator=generator).to(x)
-            w.encoder[layer] = F.normalize(x + 0.3 * noise)
-            w.decoders[layer][0] = w.encoder[layer] if settings.kind == "sae" else 0.1 * y / w.width**0.5
+            self._begin_as_tokens(layer, sample, chosen.to(sample.is_cls.device), generator)
             if neurons:
                 patches_first = sample.is_cls[chosen].int().argsort(stable=True)
                 self._become(layer, patches_first[: len(neurons[layer].reads)], neurons[layer])
@@ -136,6 +133,22 @@ class FastRecipe(Recipe):
                 w.encoder_bias[layer].add_(0.5).mul_(_STIFFNESS)
                 w.encoder[layer] *= _STIFFNESS
                 w.decoders[layer][0] /= _STIFFNESS
+
+    def _begin_as_tokens(self, layer: int, sample: TokenBatch, chosen: Tensor, generator: torch.Generator) -> None:
+        w = self.weights
+        is_cls = sample.is_cls[chosen, None]
+        cls_shares = F.normalize(sample.is_cls.float(), p=1, dim=0)
+        patch_shares = F.normalize((~sample.is_cls).float(), p=1, dim=0)
+        (inputs, targets) = (sample.inputs[layer].float(), sample.targets[layer].float())
+        cls_mean = cls_shares @ inputs
+        x = inputs[chosen] - is_cls * cls_mean
+        y = targets[chosen] - is_cls * (cls_shares @ targets)
+        noise = torch.randn(x.shape, generator=generator).to(x)
+        offset = cls_mean - patch_shares @ inputs
+        reads = F.normalize(F.normalize(x) + 0.3 * F.normalize(noise))
+        w.encoder[layer] = reads + is_cls * _CLS_MARGIN * offset / offset.square().sum().clamp(min=1)
+        w.encoder_bias[layer] = -(is_cls * w.encoder[layer]) @ cls_mean
+        w.decoders[layer][0] = reads if self.settings.kind == "sae" else 0.1 * y / w.width**0.5
 
     def _become(self, layer: int, features: Tensor, neurons: Neurons) -> None:
         reads = torch.linalg.solve(self.scaling.input_map[layer].cpu(), neurons.reads.T.cpu()).T

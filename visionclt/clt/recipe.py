@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['OUTLIER', 'TokenBatch', 'Scaling', 'Report', 'Recipe', 'Neurons', 'strongest_neurons']
 
-# %% ../../nbs/api/clt/recipe.ipynb #a635bd
+# %% ../../nbs/api/clt/recipe.ipynb #e01965
 from abc import ABC, abstractmethod
 from typing import NamedTuple, Self
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ..backbones.block import MLP
 from . import ranks
@@ -31,7 +32,8 @@ class TokenBatch(NamedTuple):
 OUTLIER = 5.0
 "A token is an outlier in a layer when its target's norm is more than this many times the median."
 
-# %% ../../nbs/api/clt/recipe.ipynb #c6
+# %% ../../nbs/api/clt/recipe.ipynb #95238a
+_CLS_OFFSET = 4.0
 _CLS_WEIGHT_CAP = 30.0  # CLS hardly varies in the first layers
 
 
@@ -43,6 +45,13 @@ def _decorrelation(centred: Float[Tensor, "token width"], strength: float) -> Fl
 
 def _to_root_width(centred: Float[Tensor, "token width"]) -> Tensor:
     return centred.shape[1] ** 0.5 / centred.norm(dim=1).mean().clamp(min=1e-12)
+
+
+def _shortening(offset: Float[Tensor, " width"]) -> Float[Tensor, "width width"]:
+    "The map that shrinks `offset` to a length of at most `_CLS_OFFSET`, and leaves other directions alone."
+    direction = F.normalize(offset, dim=0)
+    kept = (_CLS_OFFSET / offset.norm()).clamp(max=1)
+    return torch.eye(len(offset), device=offset.device) - (1 - kept) * torch.outer(direction, direction)
 
 
 class Scaling(nn.Module):
@@ -64,8 +73,8 @@ class Scaling(nn.Module):
         self.outlier_norm = nn.Buffer(torch.full((layers,), torch.inf))
         self.weight = nn.Buffer(torch.ones(layers, 2))  # patches, then CLS
 
-    def fit(self, sample: TokenBatch, whiten: float, by_ordinary: bool = False) -> Self:
-        "Estimate everything from a sample in the model's units. `by_ordinary` scales targets without their outliers."
+    def fit(self, sample: TokenBatch, whiten: float, for_neurons: bool = False) -> Self:
+        "Estimate everything from a sample in the model's units. A start from neurons has its own needs."
         for layer, (x, y) in enumerate(zip(sample.inputs, sample.targets, strict=True)):
             x = x.float()
             y = y.float()
@@ -75,7 +84,10 @@ class Scaling(nn.Module):
             x = x - self.input_mean[layer]
             rotation = _decorrelation(x, whiten)
             self.input_map[layer] = rotation * _to_root_width(x @ rotation)
-            self.target_scale[layer] = _to_root_width((y[ordinary] if by_ordinary else y) - self.target_mean[layer])
+            if whiten and not for_neurons and sample.is_cls.any():
+                offset = x[sample.is_cls].mean(0) - x[~sample.is_cls].mean(0)
+                self.input_map[layer] = self.input_map[layer] @ _shortening(offset @ self.input_map[layer])
+            self.target_scale[layer] = _to_root_width((y[ordinary] if for_neurons else y) - self.target_mean[layer])
             self._fit_weights(layer, self.targets(layer, y), ordinary, sample.is_cls)
         return self
 

@@ -41,7 +41,7 @@ def _summary(report: Report, cls_rate: float) -> dict[str, float]:
         "dead_fraction": (report.firing.sum(1) == 0).float().mean().item(),
     }
 
-# %% ../../nbs/api/clt/trainer.ipynb #d4dd72
+# %% ../../nbs/api/clt/trainer.ipynb #ea0af8
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CHECKPOINT_SECONDS = 180.0
@@ -109,7 +109,7 @@ class Trainer:
         "Estimate the scaling and set the first weights, from the first rank's tokens."
         sample = self.source.sample(self.settings.steps, self.sample * ranks.size())
         self._require_finite(bool(sample.targets.sum(dtype=torch.float32).isfinite()))
-        scaling = self.recipe.scaling.fit(sample, self.settings.whiten, by_ordinary=self.settings.init == "neurons")
+        scaling = self.recipe.scaling.fit(sample, self.settings.whiten, for_neurons=self.settings.init == "neurons")
         if start is not None:
             self.recipe.adopt(start)
         elif self.settings.init == "neurons" and isinstance(self.recipe, FastRecipe):
