@@ -244,7 +244,7 @@ def _sizes_above_floor(scores: HiddenScores, count: int) -> dict[int, float]:
         sizes = shapley_values(scores, sorted(sizes, key=lambda piece: sizes[piece])[1:])
     return dict(sorted(sizes.items(), key=lambda item: -item[1]))
 
-# %% ../../nbs/api/circuits/evidence.ipynb #deea41
+# %% ../../nbs/api/circuits/evidence.ipynb #aec9d6
 _AREA = 0.4  # of the photo, at most
 _PIECES = 5
 
@@ -286,7 +286,7 @@ def find_evidence(run: Run, image: Image.Image, target: Target, meanings: Meanin
     logits = torch.cat([before, after])
     chances = head.chances(logits)
     classes = list(target.classes)
-    chance = chances[:, classes].mean(1) if head.multi_label else chances[:, classes].sum(1)
+    chance = chances[:, classes].mean(1) if head.sigmoid else chances[:, classes].sum(1)
     given = answered(logits, head.multi_label)[:, classes].any(1)
     best = int(after.argmax())
     label, rival = target.describe(head.labels)

@@ -69,7 +69,7 @@ brass instrument, sports equipment, cage, net
 DETAILS = [word.strip() for group in (_PARTS, _MATERIALS, _TEXTURES, _SCENES, _ARTEFACTS) for word in group.split(",")]
 VOCABULARY = [*DETAILS, *(word.strip() for word in _THINGS.split(","))]
 
-# %% ../../nbs/api/concepts/namer.ipynb #677b03
+# %% ../../nbs/api/concepts/namer.ipynb #2acbfc
 _LARGE_INDEX = 2000  # photos. Embedding the long list costs as much as reading 1,000
 _PEOPLE = ("n09483738", "n11408559")  # WordNet 3.0 keeps its nouns for people between these ids
 
@@ -78,7 +78,8 @@ def vocabulary(photos: int) -> list[str]:
     "The words for an index of so many photos."
     if photos < _LARGE_INDEX:
         return VOCABULARY
-    every = ImageNetInfo("imagenet-22k").label_descriptions(as_dict=True)
+    large = ImageNetInfo("imagenet-22k")
+    every = {key: large.label_name_to_description(key) for key in large.label_names()}
     names = {key: text.split(", ")[0].lower() for key, text in every.items() if not _PEOPLE[0] <= key < _PEOPLE[1]}
     common = set(names.values()).intersection(RandomWord(enhanced_prefixes=False).filter(include_categories=["noun"]))
     classes = [names[key] for key in ImageNetInfo("imagenet-1k").label_names() if key in names]
