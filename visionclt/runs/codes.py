@@ -225,7 +225,7 @@ class Codes:
         "One concept's activation on each patch of one image."
         return self.subset([image]).activations(concept)[0, self.prefix :].view(self.grid)
 
-# %% ../../nbs/api/runs/codes.ipynb #c2098c
+# %% ../../nbs/api/runs/codes.ipynb #5b71c9
 def batch_size(backbone: Backbone) -> int:
     "How many images to pass through a model at once."
     return max(1, (1600 if backbone.device.type == "cpu" else 12_800) // backbone.tokens)
@@ -277,7 +277,7 @@ def encode_images(run: HasModel | ReplacementModel, images: ImageSource, encode:
     if not len(images):
         raise InputError("There are no images to encode. Give at least one.")
     layers: list[list[Rows]] = [[] for _ in range(backbone.layers)]
-    embeddings = []
+    embeddings: list[Tensor] = []
     scales = []
     with progress(total=len(images), desc="Encoding images", unit="image") as bar:
         for pixels in model_batches(images, backbone.preprocess, batch_size(backbone)):
