@@ -146,13 +146,15 @@ class Proof:
         ends = [f"{when}{end}" for when in ("before", "after") for end in ("", "_low", "_high")]
         return pd.DataFrame(rows, columns=["section", "group", "measure", "photos", *ends])
 
-# %% ../../nbs/api/audit/proof.ipynb #8c9d37
+# %% ../../nbs/api/audit/proof.ipynb #2c0c40
 def _cue_failure(proof: Proof, key: str) -> str | None:
     if key not in proof.flips:
         return f"{key} could not be tested, since the photos of the other classes all have it"
     test = proof.flips[key]
     classes = proof.cues[key].cue.classes
     can_flip = ~predicts(proof.after[test.recipients], classes)
+    if not can_flip.any():
+        return f"the photos of the other classes now get the class of {key}, even without it"
     flipped = predicts(test.after, classes)[can_flip]
     control_flipped = predicts(test.control, classes)[can_flip]
     if is_relied_on(int(flipped.sum()), int(control_flipped.sum()), len(flipped)):
