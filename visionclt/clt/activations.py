@@ -80,18 +80,20 @@ def layer_pairs(
         yield x, y
         stream += y
 
-# %% ../../nbs/api/clt/activations.ipynb #dc5257
+# %% ../../nbs/api/clt/activations.ipynb #3cbe06
 def replaced_batch(backbone: Backbone, pixels: Pixels, weights: Transcoder, scaling: Scaling) -> TokenBatch:
     "All tokens of some images in the replaced model, with their `slopes`, in training units."
     with torch.no_grad():
-        clean = backbone.taps(pixels)
-        wanted = F.normalize(backbone.pool(clean.stream))
+        wanted = F.normalize(backbone.pool(backbone.run(backbone.embed(pixels))))
     running = Reconstruction(weights)
     inputs = []
+    targets = []
     outputs = []
 
     def replaced(layer: int, x: Tensor, _stream: Tensor) -> Tensor:
-        inputs.append(scaling.inputs(layer, backbone.blocks[layer].mlp(x) if weights.reads_output else x))
+        y = backbone.blocks[layer].mlp(x if weights.reads_output else x.detach())
+        inputs.append(scaling.inputs(layer, y if weights.reads_output else x))
+        targets.append(scaling.targets(layer, y.detach()).to(y.dtype))
         outputs.append(running.add(layer, weights.encode(layer, inputs[-1])))
         return scaling.outputs(layer, outputs[-1])
 
@@ -99,7 +101,6 @@ def replaced_batch(backbone: Backbone, pixels: Pixels, weights: Transcoder, scal
         final = backbone.run(backbone.embed(pixels).requires_grad_(), replaced)
         distance = (F.normalize(backbone.pool(final)) - wanted).square().sum()
         slopes = torch.autograd.grad(distance, outputs)
-    targets = [scaling.targets(layer, y).to(y.dtype) for layer, y in enumerate(clean.outputs)]
     x, y, slope = (torch.stack(list(layers)).detach().flatten(1, 2) for layers in (inputs, targets, slopes))
     is_cls = torch.arange(backbone.tokens, device=backbone.device) < backbone.has_cls
     return TokenBatch(x, y, is_cls.repeat(len(pixels)), slope)

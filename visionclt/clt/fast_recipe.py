@@ -67,8 +67,8 @@ class RowAdam(nn.Module):
         self.first.copy_(first)
         self.working.copy_(self.weights)
 
-# %% ../../nbs/api/clt/fast_recipe.ipynb #0c8d95
-_ACROSS_LAYERS = 0.12
+# %% ../../nbs/api/clt/fast_recipe.ipynb #d761f4
+_ACROSS_LAYERS = 0.3
 _NESTED_WEIGHT = 0.7
 _CLS_MARGIN = 4.0  # by which a CLS feature begins lower on patches
 _STIFFNESS = 4.0

@@ -12,11 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from ..errors import InputError
 
-# %% ../../nbs/api/clt/settings.ipynb #e5aff1
+# %% ../../nbs/api/clt/settings.ipynb #cae249
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0, "nested_l0": 0, "whiten": 0.75}
-_END_TO_END_RATE = 0.15  # of the peak learning rate
+_END_TO_END_RATE = 0.02  # of the peak learning rate. These batches hold few photos, and larger steps undo the fit
 _PAPER = {
     "init": "tokens",
     "near_share": 0,
