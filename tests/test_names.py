@@ -49,7 +49,7 @@ def test_a_users_word_becomes_a_name_and_their_own_names_stay(cli, run, with_nam
     status, stdout, _ = cli("describe", run.path, "--words", tmp_path / "words.txt")
     found = visionclt.find_concepts(run, text="lemon", count=2)
     assert status == 0 and "model-labelled" in stdout
-    assert found.name[0] == "lemon" and colours(run, found.concept) == {"yellow"}
+    assert set(found.name) == {"lemon"} and colours(run, found.concept) == {"yellow"}
     assert visionclt.find_concepts(run, text="mine").concept[0] == "L2/0"
 
 

@@ -134,7 +134,7 @@ def tiny_run(folder: str | Path, kind: str = "clt", **settings: Any) -> Run:
     photos = images if images.exists() else tiny_images(images)
     return fit(backbone, photos, Path(folder) / kind, Settings.given(**TINY | settings, kind=kind), "cpu")
 
-# %% ../../nbs/api/testing/models.ipynb #0f4f89
+# %% ../../nbs/api/testing/models.ipynb #c4bdb5
 _KNOWN = {"fire": "#e02020", "grass": "#20c020", "sky": "#2040e0", "label": "white", "lemon": "#f0e020"}
 
 
@@ -146,7 +146,7 @@ def tiny_namer() -> Namer:
     config.image_size = 32
     config.patch_size = 8
     with torch.random.fork_rng(devices=[]):
-        model = randomise(SiglipVisionModel(config))
+        model = randomise(SiglipVisionModel(config), seed=4)
     backbone = load_backbone(model, "cpu", torch.float32, preprocess=Preprocess(size=(32, 32)))
 
     def embedding(text: str) -> Tensor:
