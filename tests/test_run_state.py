@@ -89,8 +89,9 @@ def test_lost_weights_get_a_message(pets):
 
 def test_a_checkpoint_that_is_still_there_restores_the_weights_unless_it_is_damaged(tiny, tmp_path):
     def repeat(name):
-        return train(model=tiny / "model", images=tiny / "images", out=tmp_path / name, **SMALL)
+        return train(model=tiny / "model", images=tiny / "images", out=tmp_path / name, **two_rounds)
 
+    two_rounds = SMALL | {"tokens": 2048, "batch": 256, "buffer": 400}  # with a checkpoint between them
     unlink = Path.unlink
     with patch.object(Path, "unlink", lambda path, **how: path.name == "checkpoint.safetensors" or unlink(path, **how)):
         weights = repeat("run").transcoder.encoder.clone()
