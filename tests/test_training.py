@@ -127,12 +127,13 @@ def test_a_run_that_an_earlier_release_began_goes_on_under_its_own_settings(tiny
 
 
 def test_the_end_to_end_steps_bring_the_replaced_model_nearer(tiny, tmp_path):
-    def distance(share):
-        run = small(tiny, tmp_path / str(share), tokens=256 * 120, buffer=4000, end_to_end=share)
+    def distance(added):
+        steps = 32 + added
+        run = small(tiny, tmp_path / str(added), tokens=256 * steps, buffer=4000, end_to_end=added / steps)
         pixels = torch.stack([run.backbone.preprocess(photo) for photo, _ in run.images])
         return (run.model.logits(pixels, mode="replaced") - run.model.logits(pixels)).square().mean()
 
-    assert distance(0.5) < 0.9 * distance(0)
+    assert distance(96) < 0.9 * distance(0)
 
 
 def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
