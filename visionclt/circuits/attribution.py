@@ -33,7 +33,7 @@ from ..runs.codes import Encoded, batch_record, layer_record
 from ..runs.index import Index, index_images
 from ..runs.run import Run
 
-# %% ../../nbs/api/circuits/attribution.ipynb #c5
+# %% ../../nbs/api/circuits/attribution.ipynb #d06f78
 Names = str | int | Sequence[str | int]
 
 
@@ -67,6 +67,11 @@ class Target:
     def under(self, head: Head | None) -> Self:
         "This target for a given head: against zero in place of the mean, if the head is multi-label."
         return replace(self, rival="zero") if head and head.multi_label and self.rival == "mean" else self
+
+    def probability(self, head: Head, logits: Float[Tensor, "batch label"]) -> Float[Tensor, " batch"]:
+        "The probability that `head` gives the classes: their sum, or their mean if each has its own sigmoid."
+        chances = head.chances(logits)[:, list(self.classes)]
+        return chances.mean(1) if head.sigmoid else chances.sum(1)
 
     def __call__(self, logits: Float[Tensor, "batch label"]) -> Float[Tensor, " batch"]:
         own = torch.tensor(self.classes, device=logits.device)
