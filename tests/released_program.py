@@ -66,7 +66,7 @@ def use(inputs, folder, out):
     return {
         "instance": described(circuit),
         "class": described(subgraph),
-        "audit": [list(map(str, audit.suspects)), sorted(map(str, audit.circuit().concepts))],
+        "audit": list(map(str, audit.suspects)),
         "repair": [repaired.parts.before.tolist(), repaired.parts.after.tolist()],
         "adapted": adapted(),
     }

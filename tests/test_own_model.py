@@ -90,4 +90,5 @@ def test_from_a_checkpoint_to_a_repaired_model(cli, classes, tmp_path, monkeypat
 def test_too_few_photos_are_not_ranked(cli, tiny, tmp_path):
     stdout = cli("audit", tiny / "clt", "--class", "red", "--images", tiny / "images", "--out", tmp_path).stdout
     assert "photos of red (8) are too few" in stdout
-    assert set(pd.read_csv(tmp_path / "audit.csv").verdict) == {"cannot_tell"}
+    columns = set(pd.read_csv(tmp_path / "audit.csv"))
+    assert columns >= {"weight", "coactivation"} and not columns & {"verdict", "suspicion"}

@@ -69,6 +69,7 @@ def test_the_tag_is_the_first_shortcut(audited, case):
 def test_the_twin_has_none_and_so_nothing_to_repair(refused, case, tmp_path):
     audit = visionclt.audit_class(model=case / "twin", images=case / "clean", out=tmp_path / "audit", photos=False)
     page = (tmp_path / "audit" / "index.html").read_text(encoding="utf-8")
+    assert not audit.suspects
     assert len(audit.cues) and not audit.shortcuts and "<h1>No shortcut found.</h1>" in page
     assert "could miss a cue" in page and "image/jpeg" not in page
     assert "repair ./run --audit ./ --images PHOTOS" in page and case.name.split()[-1] not in page

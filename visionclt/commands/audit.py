@@ -84,19 +84,19 @@ def _for_shell(words: list[str | Path]) -> str:
     texts = list(map(str, words))
     return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
 
-# %% ../../nbs/api/commands/audit.ipynb #034ebb
+# %% ../../nbs/api/commands/audit.ipynb #be4da2
 def _write(
     audit: ModelAudit, run: Run, draft: Path, command: list[str] | None, with_concepts: bool, photos: bool
 ) -> None:
     write_table(audit.cues.round(4), draft / "cues.csv")
     write_table(audit.tested.photo_table().round(3), draft / "photos.csv")
-    write_table(audit.table.drop(columns=["follows", "tie"]).round(4), draft / "audit.csv")
+    write_table(audit.table.round(4), draft / "audit.csv")
     write_cues(audit.tested, run, draft)
     concepts = None
     if with_concepts:
         figure = draw_audit(audit.by_class[0], photos)
         save_figure(figure, draft / "audit.png", dpi=130)
-        note = "These are judged without pasting, so they are only leads. audit.csv has every concept."
+        note = "One concept is too small to call a shortcut, so none has a verdict. audit.csv has them all."
         shown = plot_figure(figure, audit.by_class[0].summary)
         concepts = tag("section", tag("h2", "The class's concepts, one by one"), tag("p", note), shown)
     (draft / "index.html").write_text(audit_page(audit, command, concepts, photos), encoding="utf-8")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sample_concepts', 'draw_concept', 'draw_layers', 'draw_audit']
 
-# %% ../../nbs/api/viz/gallery.ipynb #67b892
+# %% ../../nbs/api/viz/gallery.ipynb #c06526
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -18,7 +18,7 @@ from ..clt.model import Concept, ConceptLike
 from ..clt.sparsity import ALWAYS_ON
 from ..runs.index import Index
 from .circuit import WHOLE_IMAGE
-from .theme import GREEN, GREY, INK, SILVER, caption, colour, new_figure, plain, themed
+from .theme import GREY, INK, SILVER, caption, colour, new_figure, plain, themed
 from .thumbnails import mosaic, top_thumbnails
 
 # %% ../../nbs/api/viz/gallery.ipynb #c5
@@ -86,53 +86,39 @@ def draw_layers(
         rows.append([*sample_concepts(index, layer, concepts - len(whole), seed), *whole])
     return _draw_rows(index, rows, images, title)
 
-# %% ../../nbs/api/viz/gallery.ipynb #ce384b
-_COLOURS = {
-    "cannot_tell": SILVER,
-    "non_discriminative": GREEN,
-    "causal": colour("causal"),
-    "spurious": colour("spurious"),
-}
-
-
-def _spelt(verdict: str) -> str:
-    return verdict.replace("non_", "non-").replace("_", " ")
-
-
-def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: list[str]) -> None:
-    for verdict, shade in _COLOURS.items():
-        rows = table[table.verdict == verdict]
-        minor = verdict in ("cannot_tell", "non_discriminative")
-        style = dict(s=8 if minor else 24, alpha=0.4 if minor else 0.9, label=_spelt(verdict))
-        axes.scatter(rows[x], rows[y], color=shade, linewidths=0, rasterized=True, **style)  # type: ignore[arg-type]
-    for row in table[table.concept.isin(named)].dropna(subset=y).to_dict("records"):
+# %% ../../nbs/api/viz/gallery.ipynb #caf9a8
+def _scatter(axes: Axes, table: pd.DataFrame, x: str, y: str, named: Sequence[str]) -> None:
+    axes.scatter(table[x], table[y], 8, SILVER, linewidths=0, rasterized=True)
+    marked = table[table.concept.isin(named)]
+    axes.scatter(marked[x], marked[y], 24, colour("clt"), linewidths=0)
+    for row in marked.dropna(subset=y).nlargest(5, y).to_dict("records"):
         axes.annotate(row["concept"], (row[x], row[y]), (3, 3), textcoords="offset points", size=7)
     axes.set_xlim(0, 1.05)
 
 
 @themed()
-def draw_audit(audit: Audit, photos: bool = True) -> Figure:
-    "The left plot is the paper's. The right one sees cues in the patches too, which reach CLS only through attention."
-    shown = audit.shown().sort_values("whole", kind="stable") if photos else []
-    rows = -(-len(shown) // 3)
+def draw_audit(audit: Audit, photos: bool = True, concepts: Sequence[str] | None = None) -> Figure:
+    "The paper's plot, one of reliance, and the top images of `concepts`, or else of those that are relied on most."
     table = audit.table
+    named = audit.shown().concept.tolist() if concepts is None else concepts
+    shown = table.set_index("concept").loc[list(named) if photos else []].reset_index()
+    rows = -(-len(shown) // 3)
     figure = new_figure(12.5, 3.7 + 1.12 * rows)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.7, 1.12 * rows + 1e-3])[:, 0]
     left, right = top.subplots(1, 2)
-    _scatter(left, table[table.weight != 0], "coactivation", "weight", audit.suspects[:5])
-    _scatter(right, table[~table.whole], "presence", "reliance", audit.suspects[:5])
+    _scatter(left, table[table.weight != 0], "coactivation", "weight", named)
+    _scatter(right, table[~table.whole], "presence", "reliance", named)
     lead = table.target_concept.iloc[0] if len(table) else "the top concept"
     left.set(xlabel=f"Share of photos with both it and {lead}", ylabel=f"Global weight into {lead}")
     right.set(
         xlabel="Share of the class's photos that have it (patch concepts)", ylabel="Reliance: logit added when present"
     )
-    right.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    left.set_title(plain(f"Audit of {audit.name}"), loc="left", weight="bold", size=14)
-    for place, row in enumerate(pd.DataFrame(shown).to_dict("records")):
-        note = f"{_spelt(row['verdict'])}; in {row['presence']:.0%}; ablated {row['ablation']:+.2f}"
-        strip = bottom.add_subplot(rows, 3, place + 1)
-        draw_concept(strip, audit.examples, row["concept"], 5, note)
-        strip.plot([-0.012] * 2, [0, 1], color=_COLOURS[row["verdict"]], lw=4, transform=strip.transAxes, clip_on=False)
+    left.set_title(plain(f"The concepts of {audit.name}"), loc="left", weight="bold", size=14)
+    for place, row in enumerate(shown.to_dict("records")):
+        note = f"in {row['presence']:.0%}"
+        if pd.notna(row["ablation"]):
+            note += f"; ablated {row['ablation']:+.2f}"
+        draw_concept(bottom.add_subplot(rows, 3, place + 1), audit.examples, row["concept"], 5, note)
     key = f"{lead} is the later layers' concept that adds most to the logit."
     if rows:
         key += " Over each strip: the share of photos that have it, and the logit's change without it."

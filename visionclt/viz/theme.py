@@ -78,7 +78,7 @@ def wrap_text(text: str, width: int) -> list[str]:
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return textwrap.wrap(text, max(1, width * len(text) // max(1, len(text) + wide)))
 
-# %% ../../nbs/api/viz/theme.ipynb #a1b8ecf7
+# %% ../../nbs/api/viz/theme.ipynb #49be81
 BLUE = "#0072B2"
 ORANGE = "#E69F00"
 GREEN = "#009E73"
@@ -101,11 +101,11 @@ NEGATIVE = RED
 _NAMES = {
     INK: "original original_c1",
     GREY: "random_active random_same_heads threshold_moved",
-    SILVER: "random random_regions non_discriminative cannot_tell",
-    BLUE: "ours ours_spliced paper_rule clt smartcirc s3martcirc fast causal",
+    SILVER: "random random_regions",
+    BLUE: "ours ours_spliced paper_rule clt smartcirc s3martcirc fast",
     ORANGE: "sae sae_difference raw raw_weights activation_patching paper functional",
     GREEN: "batchtopk_sae batchtopk_sae_difference coactivation attribution_ig",
-    RED: "attribution attribution_patching difference difference_even_means spurious",
+    RED: "attribution attribution_patching difference difference_even_means",
     PINK: "splice ibcircuit neurons",
     SKY: "classes_balanced refitted_head pruning passthrough",
     INDIGO: "refit greedy coupled cues audit",
