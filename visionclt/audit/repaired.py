@@ -32,9 +32,9 @@ from ..replacement.edit import Edit, Steered
 from ..runs.config import upgrade_name, upgrade_preprocess
 from ..runs.run import Run
 
-# %% ../../nbs/api/audit/repaired.ipynb #3639eb
+# %% ../../nbs/api/audit/repaired.ipynb #7841b1
 _FILE = "repair.safetensors"
-_NEWEST_FORMAT = 2
+_NEWEST_FORMAT = 3  # 2 added a fine-tuned backbone, and 3 an edit on chosen patches
 
 
 class RepairFile(NamedTuple):
@@ -97,7 +97,7 @@ def recorded_backbone(about: dict[str, Any], model: ModelSource | None, device: 
         )
     return backbone.with_preprocess(Preprocess(**upgrade_preprocess(about["preprocess"])))
 
-# %% ../../nbs/api/audit/repaired.ipynb #cdea8d
+# %% ../../nbs/api/audit/repaired.ipynb #c99c18
 _BACKBONE = "steered.backbone."
 
 
@@ -137,8 +137,11 @@ class Repaired(nn.Module):
         self.eval()
 
     @classmethod
-    def of(cls, run: Run, edit: Edit, head: Head) -> "Repaired":
-        "The run's model with `edit` built in, under `head`."
+    def of(cls, run: Run, edit: Edit, head: Head | None = None) -> "Repaired":
+        "The run's model with `edit` built in, under `head` or else the run's own."
+        head = run.head if head is None else head
+        if head is None:
+            raise InputError(f"{run.backbone.name} has no classifier. Give a head, or set `run.head`.")
         about = model_record(run) | {"kind": run.transcoder.kind, "concepts": list(map(str, edit.concepts))}
         return cls(Steered(_private(run.backbone), run.transcoder, edit), deepcopy(head), about)
 
@@ -154,9 +157,10 @@ class Repaired(nn.Module):
         tensors = {name: each for name, each in self.state_dict().items() if tuned or not name.startswith(_BACKBONE)}
         del tensors["identity"]
         about = self._about | self.head.record
-        write_repair(RepairFile(about | {"format_version": 2 if tuned else 1}, tensors), folder)
+        version = 3 if self.steered.gain.ndim == 3 else 2 if tuned else 1
+        write_repair(RepairFile(about | {"format_version": version}, tensors), folder)
 
-# %% ../../nbs/api/audit/repaired.ipynb #451ec4
+# %% ../../nbs/api/audit/repaired.ipynb #459c34
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
 
@@ -166,7 +170,7 @@ def _rebuilt(stored: RepairFile, backbone: Backbone) -> Repaired:
     layers, features, width = tensors["steered.transcoder.encoder"].shape
     transcoder = Transcoder(layers, width, features, about["kind"])
     transcoder.load_state_dict(_under("steered.transcoder.", tensors))
-    edit = Edit(tensors["steered.gain"].float(), tensors["steered.offset"].float())
+    edit = Edit.stored(backbone, tensors["steered.gain"].float(), tensors["steered.offset"].float())
     head = Head.from_record(tensors["head.weight"], tensors["head.bias"], about)
     repaired = Repaired(Steered(_private(backbone), transcoder, edit), head, about)
     if tuned := _under(_BACKBONE, tensors):

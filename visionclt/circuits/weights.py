@@ -61,7 +61,7 @@ def _concept_activations(codes: Codes, concepts: list[Concept]) -> csr_array:
     shape = len(codes) * codes.tokens, len(concepts)
     return csr_array((np.concatenate(values, dtype=np.float32), (np.concatenate(tokens), columns)), shape)
 
-# %% ../../nbs/api/circuits/weights.ipynb #ecdbaa
+# %% ../../nbs/api/circuits/weights.ipynb #aa95cd
 class GlobalCircuit:
     "The weights between a run's concepts. Co-activation is counted on `codes`, by default those of the run's index."
 
@@ -74,13 +74,15 @@ class GlobalCircuit:
         self.layers = run.transcoder.layers
         self.features = run.transcoder.features
 
+    def _encoders(self, layer: int, features: list[int] | slice) -> Float[Tensor, "target width"]:
+        block = self.run.backbone.blocks[layer]
+        scale = float(self.norm_scale[layer])
+        return through_norm(self.run.transcoder.encoder[layer, features], block.norm_gain, scale, block.centres)
+
     def _raw(self, source: int, target: int, features: list[int] | slice) -> Float[Tensor, "source target"]:
         "Eq. 2, from all of layer `source` to some `features` of layer `target`."
-        transcoder = self.run.transcoder
-        block = self.run.backbone.blocks[target]
-        scale = float(self.norm_scale[target])
-        encoders = through_norm(transcoder.encoder[target, features], block.norm_gain, scale, block.centres)
-        return raw_weights(transcoder.decoders[source][: target - source], encoders).cpu()
+        decoders = self.run.transcoder.decoders[source][: target - source]
+        return raw_weights(decoders, self._encoders(target, features)).cpu()
 
     def _raw_into(self, targets: list[Concept]) -> Float[Tensor, "layers features n"]:
         weights = torch.zeros(self.layers, self.features, len(targets))
@@ -107,6 +109,26 @@ class GlobalCircuit:
         if not concepts:
             return torch.zeros(self.layers, self.features, 0)
         return _weights_of_kind(weight, lambda: self._raw_into(concepts), lambda: self._coactivation_with(concepts))
+
+    def _raw_out_of(self, source: Concept) -> Float[Tensor, "layers features"]:
+        weights = torch.zeros(self.layers, self.features)
+        decoders = self.run.transcoder.decoders[source.layer][:, [source.index]]
+        for target in range(source.layer + 1, self.layers):
+            weights[target] = raw_weights(decoders[: target - source.layer], self._encoders(target, slice(None)))[0]
+        return weights
+
+    def _coactivation_after(self, source: Concept) -> Float[Tensor, "layers features"]:
+        activations = _concept_activations(self.codes, [source])
+        tokens = activations.nonzero()[0]
+        shares = torch.zeros(self.layers, self.features)
+        for target in range(source.layer + 1, self.layers):
+            shares[target] = coactivation(activations, sparse_activations(self.codes.layers[target], tokens))[0]
+        return shares
+
+    def out_of(self, source: ConceptLike, weight: Weight = "reweighted") -> Float[Tensor, "layers features"]:
+        "The weight from `source` to every concept. It is zero up to the source's own layer."
+        concept = Concept.parse(source).check(self.layers, self.features)
+        return _weights_of_kind(weight, lambda: self._raw_out_of(concept), lambda: self._coactivation_after(concept))
 
     def block(self, source: int, target: int, weight: Weight = "reweighted") -> Float[Tensor, "sources targets"]:
         "The weights from all concepts of one layer to all of a later one."

@@ -23,7 +23,7 @@ from ..errors import unknown
 from .edit import Edit, Steered, token_kinds
 from .modes import Mode, ModelParts, plain_logits
 
-# %% ../../nbs/api/replacement/model.ipynb #c7be59
+# %% ../../nbs/api/replacement/model.ipynb #ca0e9e
 Watcher = Callable[[int, Stream], object]
 
 
@@ -102,18 +102,22 @@ class CleanPass:
 
         return record
 
+    def _edit_at(self, edit: Edit, layer: int) -> tuple[Tensor, Tensor]:
+        "A layer's gain on the needed tokens, and their rows of the offset."
+        tokens = self._needed_tokens(layer)
+        rows = edit.rows(self._kinds)[tokens]
+        return edit.gain[layer] if edit.kinds is None else edit.gain[tokens, layer], rows
+
     def _first_change(self, edit: Edit) -> int | None:
         edit.check(self.transcoder.layers, self.transcoder.features)
         for layer, codes in enumerate(self._codes):
-            if (
-                edit.offset[self._kinds[self._needed_tokens(layer)], layer].any()
-                or codes[..., edit.gain[layer] != 1].any()
-            ):
+            gain, rows = self._edit_at(edit, layer)
+            if edit.offset[rows, layer].any() or (codes.any(0) & (gain != 1)).any():
                 return layer
         return None
 
     def _splicer(self, edit: Edit, start: int) -> StandIn:
-        # Offsets are the same on all tokens of a kind. They are decoded apart, which keeps the codes sparse.
+        # Offsets are the same in every photo. They are decoded apart, which keeps the codes sparse.
         changes: dict[int, tuple[Sparse, Sparse]] = {}
         offsets = Reconstruction(self.transcoder)
         readout = self.backbone.readout
@@ -123,11 +127,12 @@ class CleanPass:
             tokens = self._needed_tokens(layer)
             clean = self._codes[layer]
             z = clean if layer == start or self.mode == "frozen" else self.model.encode(layer, x[:, tokens])
-            change = torch.addcmul(clean, z, edit.gain[layer], value=-1).neg_()
+            gain, rows = self._edit_at(edit, layer)
+            change = torch.addcmul(clean, z, gain, value=-1).neg_()
             at_readout = change if layer == last else change[:, readout]
             changes[layer] = Sparse.of(change.flatten(0, 1)), Sparse.of(at_readout.flatten(0, 1))
             shift = offsets.add(layer, edit.offset[:, layer]) - self.transcoder.decoder_bias[layer]
-            y = (self._outputs[layer] + shift[self._kinds[tokens]]).contiguous()
+            y = (self._outputs[layer] + shift[rows]).contiguous()
             for source, codes in changes.items():
                 if layer - source < len(decoder := self.transcoder.decoders[source]):
                     add_product(codes[layer == last], decoder[layer - source], y.flatten(0, 1), keep=True)

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['trained_weights', 'read_manifest', 'held_out_in', 'RunFolder', 'RunBackbone', 'Run', 'load_run']
 
-# %% ../../nbs/api/runs/run.ipynb #c9193c
+# %% ../../nbs/api/runs/run.ipynb #451bdb
 import json
 import os
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +24,16 @@ from torch import Tensor
 from ..backbones.backbone import Backbone, Pixels
 from ..backbones.heads import Head
 from ..backbones.load import ModelSource, as_backbone
-from ..clt.model import Transcoder, digest, reading
+from ..clt.model import Concept, Transcoder, digest, reading
 from ..clt.trainer import CHECKPOINT, METRICS
 from ..data.images import Images, ImageSource, stratified
 from ..errors import InputError, no_run
 from ..files import read_table
 from ..hardware import compute_dtype, pick_device
-from ..replacement.edit import Edit
+from ..replacement.edit import Concepts, Edit
 from ..replacement.model import ReplacementModel
 from ..replacement.modes import Mode
-from .codes import Codes
+from .codes import Codes, Photos, dense_activations
 from .config import CONFIG, HEAD, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig, fetch_run
 from .index import Index, StoredIndex, index_images, read_index, write_index
 from .probe import load_probe, save_probe, shared_probe
@@ -193,7 +194,7 @@ class RunBackbone(Backbone):
         groups = (pixels[None] if pixels.ndim == 3 else pixels).split(4 if self.device.type == "cpu" else 16)
         return torch.cat([model.logits(group, edit, mode) for group in groups])
 
-# %% ../../nbs/api/runs/run.ipynb #701144
+# %% ../../nbs/api/runs/run.ipynb #68beb3
 def _source(model: ModelSource | None, config: RunConfig) -> ModelSource | None:
     if isinstance(model, Backbone):
         return model.name if model.origin.reloadable else config.source
@@ -275,6 +276,24 @@ class Run:
     def index(self) -> Index:
         "The sparse codes of a sample of the training images. They are computed and stored if the folder lacks them."
         return self._stored_index().contents
+
+    def activations(self, photos: Photos, concepts: Concepts | None = None, *, layer: int | None = None) -> Tensor:
+        """The concepts' activations, on the CPU: [photo, token, layer, feature]. The patches are the last tokens.
+
+        For one `layer` they are [photo, token, feature], for a list of `concepts` [photo, token, concept], and for one
+        concept [photo, token]."""
+        model = ReplacementModel(self.backbone, self.transcoder, None)
+        features = range(self.transcoder.features)
+        if concepts is not None and layer is not None:
+            raise InputError("A concept names its own layer. Give either `concepts` or `layer`.")
+        if isinstance(concepts, str | Concept):
+            return dense_activations(model, photos, [concepts])[..., 0]
+        if concepts is not None:
+            return dense_activations(model, photos, list(concepts))
+        if layer is not None:
+            return dense_activations(model, photos, [(layer, feature) for feature in features])
+        every = list(product(range(self.transcoder.layers), features))
+        return dense_activations(model, photos, every).unflatten(2, (-1, len(features)))
 
     def _stored_index(self) -> StoredIndex:
         return self._folder.stored or self._folder.build_index(self.config.index_images)
