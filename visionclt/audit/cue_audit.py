@@ -147,7 +147,7 @@ def name_cue(locations: CueLocations, traits: CueTraits) -> str:
         return "part of the subject"
     return "patch beside the subject" if traits.is_off_subject else "patch"
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #4d704a
+# %% ../../nbs/api/audit/cue_audit.ipynb #a071cd
 @dataclass(frozen=True, eq=False)
 class Finding:
     "A cue with its paste test and its verdict."
@@ -228,14 +228,27 @@ class CueAudit:
         return "No shortcut found." if self.findings else "No cue could be tested."
 
     @property
+    def trials(self) -> int:
+        "The fewest photos on which a cue was tried."
+        return min((len(finding.pasted.flipped) for finding in self.findings.values()), default=0)
+
+    @property
+    def detection_limit(self) -> float:
+        "The share of answers that a tested cue could flip, and still pass as one that the model does not rely on."
+        needed = next((flips for flips in range(self.trials + 1) if is_relied_on(flips, 0, self.trials)), self.trials)
+        return max(LEAST_EFFECT, wilson(needed - 1, self.trials)[1])
+
+    @property
+    def to_decide(self) -> list[str]:
+        "The cues that flip answers, but may belong to their class. A person must look at these."
+        return [key for key, each in self.findings.items() if each.verdict == "unclear" and each.relied_on]
+
+    @property
     def scope(self) -> str:
         "What was tested, and how small an effect could have been missed."
         if not self.findings:
             return "A test needs 20 photos of a class, concepts that set it apart, and other classes to paste on."
-        trials = min(len(finding.pasted.flipped) for finding in self.findings.values())
-        needed = next((flips for flips in range(trials + 1) if is_relied_on(flips, 0, trials)), trials)
-        missed = max(LEAST_EFFECT, wilson(needed - 1, trials)[1])
-        doubts = [key for key, each in self.findings.items() if each.verdict == "unclear" and each.relied_on]
+        doubts = self.to_decide
         read = f"{len(self.sample.labels):,} photos"
         if len(self.sample.labels) < self.available:
             read = (
@@ -243,8 +256,9 @@ class CueAudit:
             )
         text = (
             f"The audit read {read} ({', '.join(map(self.class_name, self.audited))}), "
-            f"and tried each of {len(self.findings)} cues on at least {trials} photos of other classes. "
-            f"It could miss a cue that flips under {missed:.0%} of answers, or that only a few photos have."
+            f"and tried each of {len(self.findings)} cues on at least {self.trials} photos of other classes. "
+            f"It could miss a cue that flips under {self.detection_limit:.0%} of answers, "
+            "or that only a few photos have."
         )
         if doubts:
             text += f" The model relies on {', '.join(doubts)}, which may belong to the class: look at the pictures."

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['MOST_CLASSES', 'DISCOVERY_PHOTOS', 'labelled_photos', 'sample_for_repair', 'limit_hint', 'auditable_classes',
            'read_sample', 'small_run', 'with_cue_words', 'KnownCue', 'known_cues', 'choose_cues', 'write_cues',
-           'read_cues', 'ModelAudit', 'audit_model', 'audit_again', 'other_photos_in_run', 'audit_one_class']
+           'read_cues', 'read_subject', 'Provenance', 'ModelAudit', 'audit_model', 'audit_again', 'other_photos_in_run',
+           'audit_one_class']
 
-# %% ../../nbs/api/audit/model_audit.ipynb #e50494
+# %% ../../nbs/api/audit/model_audit.ipynb #47df5d
+import io
 import json
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +27,13 @@ from torch import Tensor
 
 from .concept_audit import FEWEST_PHOTOS, Audit, audit_photos
 from .cue_audit import CueAudit, audit_cues
-from .cues import Cue, CueLocations, Sample
+from .cues import Cue, CueLocations, Finder, Sample
 from .detectors import Appearance, Detector, as_picture, crop_logits, read_crops
+from .file_cues import FileCue
+from .hidden_subject import HiddenSubject, Subject
+from .leaks import Leaks
+from .regions import Region
+from .survey import Survey
 from ..backbones.backbone import Backbone
 from ..circuits.attribution import Target, attribute_in_model
 from ..clt.model import Concept, load_checked, save_checked
@@ -98,7 +105,7 @@ def auditable_classes(photos: Images, labels: Sequence[str], limit: int | None =
         warnings.warn(f"Not audited, for having under {FEWEST_PHOTOS} photos: {some(few)}.", stacklevel=3)
     return enough
 
-# %% ../../nbs/api/audit/model_audit.ipynb #c6
+# %% ../../nbs/api/audit/model_audit.ipynb #f21ad2
 def _codes(run: Run, photos: Images) -> Codes:
     stored: dict[str, int] = {}
     with suppress(InputError):  # the run's own photos have gone
@@ -113,7 +120,8 @@ def _codes(run: Run, photos: Images) -> Codes:
 def read_sample(run: Run, photos: Images, labels: Sequence[int] | None = None) -> Sample:
     "The photos with their pixels and codes. Unless `labels` are given, each one's class says its row of the head."
     rows = model_labels(photos, run.labels, strict=False) if labels is None else labels
-    return Sample(photos, np.array(rows), read_crops(photos, run.backbone.preprocess), _codes(run, photos))
+    preprocess = run.backbone.preprocess
+    return Sample(photos, np.array(rows), read_crops(photos, preprocess), _codes(run, photos), preprocess)
 
 # %% ../../nbs/api/audit/model_audit.ipynb #321f30
 def small_run(backbone: Backbone, photos: Images, out: Path) -> Run:
@@ -203,44 +211,60 @@ def choose_cues(known: dict[str, KnownCue], keys: Sequence[str]) -> dict[str, Kn
             raise unknown("cue", key, known)
     return {key: known[key] for key in chosen}
 
-# %% ../../nbs/api/audit/model_audit.ipynb #fadace
+# %% ../../nbs/api/audit/model_audit.ipynb #d2f6e9
 _FILE = "cues.safetensors"
 
 
-def _packed(finder: Detector | Appearance) -> Tensor:
-    "An appearance as four rows, or a detector as three."
+def _packed(finder: Finder) -> tuple[Tensor, dict]:
+    "A finder's numbers and its other fields. An appearance has four rows, and a detector three."
+    if isinstance(finder, FileCue):
+        return torch.zeros(1), {"file": asdict(finder)}
+    if isinstance(finder, Region):
+        data = torch.frombuffer(bytearray(b"".join([*finder.files.values(), b"\0"])), dtype=torch.uint8)
+        return data, {"region": asdict(finder) | {"files": {name: len(file) for name, file in finder.files.items()}}}
     if isinstance(finder, Appearance):
-        return torch.stack([finder.usual, finder.changed, finder.axis, torch.full((8,), finder.gap)])
-    peak, weights = torch.from_numpy(finder.peak), torch.from_numpy(finder.weights)
-    return torch.stack([peak, weights, torch.full_like(peak, finder.bias)])
+        return torch.stack([finder.usual, finder.changed, finder.axis, torch.full((8,), finder.gap)]), {}
+    peak = torch.from_numpy(finder.peak)
+    return torch.stack([peak, torch.from_numpy(finder.weights), torch.full_like(peak, finder.bias)]), {}
 
 
 def _detector(rows: Tensor) -> Detector:
     return Detector(rows[0].numpy().copy(), rows[1].numpy().copy(), rows[2, 0].item())
 
 
-def _finder(rows: Tensor) -> Detector | Appearance:
+def _region(data: Tensor, fields: dict) -> Region:
+    stream = io.BytesIO(data.numpy().tobytes())
+    files = {name: stream.read(length) for name, length in fields["files"].items()}
+    return Region(fields["name"], files, tuple(fields["box"]), fields["everywhere"])
+
+
+def _finder(rows: Tensor, fields: dict) -> Finder:
+    if "file" in fields:
+        return FileCue(**fields["file"])
+    if "region" in fields:
+        return _region(rows, fields["region"])
     return Appearance(rows[0], rows[1], rows[2], rows[3, 0].item()) if len(rows) == 4 else _detector(rows)
 
 
-def write_cues(audit: CueAudit, run: Run, folder: Path) -> None:
-    "Store the audit's cues in `folder`."
-    known = known_cues(audit)
-    tensors = {key: _packed(each.cue.finder) for key, each in known.items()}
-    tensors |= {f"{key}.palette": each.cue.palette for key, each in known.items() if each.cue.palette is not None}
-    tensors |= {"subject": _packed(audit.subject)} if audit.subject else {}
-    cues = {
-        key: {"name": each.name, "verdict": each.verdict, "classes": each.cue.classes}
-        | {"concepts": {str(concept): reliance for concept, reliance in each.cue.concepts.items()}}
-        | {"behind": bool(each.cue.behind), "spares": bool(each.spares)}
-        for key, each in known.items()
-    }
-    about = {"format_version": 1, "run": run.id, "labels": audit.labels, "cues": cues}
+def write_cues(audit: CueAudit, run: Run, folder: Path, marked_subject: Region | None = None) -> None:
+    "Store the audit's cues in `folder`, with the subject that it found and any that the user marked."
+    tensors = {}
+    cues = {}
+    for key, each in known_cues(audit).items():
+        tensors[key], fields = _packed(each.cue.finder)
+        if each.cue.palette is not None:
+            tensors[f"{key}.palette"] = each.cue.palette
+        cues[key] = {"name": each.name, "verdict": each.verdict, "classes": each.cue.classes, **fields}
+        cues[key]["concepts"] = {str(concept): reliance for concept, reliance in each.cue.concepts.items()}
+        cues[key] |= {"behind": bool(each.cue.behind), "spares": bool(each.spares)}
+    about = {"format_version": 2, "run": run.id, "labels": audit.labels, "cues": cues}
+    for key, subject in {"subject": audit.subject, "marked_subject": marked_subject}.items():
+        if subject:
+            tensors[key], about[key] = _packed(subject)
     save_checked(tensors, folder / _FILE, {"audit": json.dumps(about)})
 
 
-def read_cues(folder: str | Path, run: Run) -> dict[str, KnownCue]:
-    "The cues of the audit in `folder`, which must have been made with this run."
+def _stored(folder: str | Path, run: Run) -> tuple[dict[str, Tensor], dict]:
     path = Path(folder).expanduser() / _FILE
     try:
         tensors, metadata = load_checked(path)
@@ -249,28 +273,63 @@ def read_cues(folder: str | Path, run: Run) -> dict[str, KnownCue]:
         raise InputError(
             f"{path} is missing or damaged. Give --audit the --out folder of `visionclt audit`."
         ) from error
-    if about["format_version"] > 1:
+    if about["format_version"] > 2:
         raise InputError(f"{path} is in a newer format. Upgrade visionclt to read it.")
     if about["run"] != run.id or about["labels"] != run.labels:
         raise InputError(f"The audit in {folder} was made with another run or head than {run.path}. Give that run.")
+    return tensors, about
+
+
+def read_cues(folder: str | Path, run: Run) -> dict[str, KnownCue]:
+    "The cues of the audit in `folder`, which must have been made with this run."
+    tensors, about = _stored(folder, run)
     subject = _detector(tensors["subject"]) if "subject" in tensors else None
     known = {}
     for key, each in about["cues"].items():
         concepts = {Concept.parse(concept): reliance for concept, reliance in each["concepts"].items()}
         behind = subject if each["behind"] else None
         palette = tensors[f"{key}.palette"].clone() if f"{key}.palette" in tensors else None
-        cue = Cue(tuple(each["classes"]), concepts, _finder(tensors[key].clone()), behind, palette)
+        cue = Cue(tuple(each["classes"]), concepts, _finder(tensors[key].clone(), each), behind, palette)
         known[key] = KnownCue(each["name"], each["verdict"], cue, subject if each["spares"] else None)
     return known
 
-# %% ../../nbs/api/audit/model_audit.ipynb #1f6963
+
+def read_subject(folder: str | Path, run: Run) -> Subject:
+    "What the audit in `folder` took for the subject, as `hide_subject` takes it."
+    tensors, about = _stored(folder, run)
+    if "marked_subject" in tensors:
+        return _region(tensors["marked_subject"], about["marked_subject"]["region"])
+    return _detector(tensors["subject"]) if "subject" in tensors else None
+
+# %% ../../nbs/api/audit/model_audit.ipynb #60f19f
+class Provenance(NamedTuple):
+    "What was audited, and when. It names no folder but the photos' own."
+
+    model: str
+    checkpoint: str
+    "A hash of the model's weights."
+    run: str
+    data: str
+    data_fingerprint: str
+    "A hash of the photos and their labels."
+    seed: int
+    date: str
+    version: str
+
+
 @dataclass(frozen=True, repr=False)
 class ModelAudit:
-    "The cues with their verdicts, and each audited class's concepts one by one."
+    """The cues with their verdicts, and each audited class's concepts one by one.
+
+    `audit_model` gives only those two. `audit_class` fills in the rest."""
 
     tested: CueAudit
     by_class: list[Audit]
     repair_command: str | None = None
+    survey: Survey | None = None
+    hidden_subject: HiddenSubject | None = None
+    leaks: Leaks | None = None
+    provenance: Provenance | None = None
 
     @property
     def cues(self) -> pd.DataFrame:

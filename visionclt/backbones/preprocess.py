@@ -23,7 +23,7 @@ from ..data.images import Images, batches, one_image
 from ..data.photos import to_rgb
 from ..errors import InputError
 
-# %% ../../nbs/api/backbones/preprocess.ipynb #d23c67
+# %% ../../nbs/api/backbones/preprocess.ipynb #9cd149
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 Style = Literal["torchvision", "transformers", "transformers-pil"]
 _MAX_ASPECT = 32
@@ -71,6 +71,14 @@ class Preprocess(BaseModel):
         top = self._offset(image.height - self.size[0])
         left = self._offset(image.width - self.size[1])
         return image.crop((left, top, left + self.size[1], top + self.size[0])).convert("RGB")
+
+    def uncrop(self, crop: Image.Image, size: tuple[int, int]) -> Image.Image:
+        "A photo of this width and height that the model would see as `crop`. Mirror images fill what was cut off."
+        height, width = self._resized_shape(size[1], size[0])
+        spare = max(0, height - crop.height), max(0, width - crop.width)
+        margins = [(self._offset(each), each - self._offset(each)) for each in spare]
+        whole = Image.fromarray(np.pad(np.asarray(crop), [*margins, (0, 0)], "symmetric"))
+        return whole.resize(size, Image.Resampling.LANCZOS)
 
     def normalise(self, image: Image.Image) -> Float[Tensor, "channels rows columns"]:
         "The pixels of an image that already has the model's size."
