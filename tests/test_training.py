@@ -19,6 +19,7 @@ from visionclt import InputError, evaluate, load_run, train
 from visionclt.clt import activations, fast_recipe, trainer
 from visionclt.clt import model as storage
 from visionclt.clt.settings import Settings
+from visionclt.clt.sparse import rounded_backbone
 from visionclt.runs import config, new_run
 from visionclt.runs.new_run import fit
 from visionclt.runs.preflight import Pace
@@ -93,7 +94,7 @@ def test_a_wide_model_trains_in_bytes_as_well_and_resumes_exactly(tiny, tmp_path
     def trained(name, quicker):
         for module in (fast_recipe, activations):
             monkeypatch.setattr(module, "bytes_are_quicker", lambda _: quicker)
-        monkeypatch.setattr(activations, "bears_rounding", lambda *_: True)
+        monkeypatch.setattr(activations, "rounded_if_bearable", rounded_backbone)
         return fit(model, tiny / "images", tmp_path / name, settings, "cpu")
 
     rounded, exact = trained("rounded", True), trained("exact", False)

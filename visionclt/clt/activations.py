@@ -6,7 +6,7 @@
 __all__ = ['augment', 'view_mask', 'layer_pairs', 'replaced_batch', 'TokenSource', 'rescale', 'round_steps', 'round_tokens',
            'Buffer']
 
-# %% ../../nbs/api/clt/activations.ipynb #e7b832
+# %% ../../nbs/api/clt/activations.ipynb #0ba3e3
 import math
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,7 +22,7 @@ from . import ranks
 from .model import Reconstruction, Transcoder
 from .recipe import Recipe, Scaling, TokenBatch
 from .settings import Settings
-from .sparse import bears_rounding, bytes_are_quicker, rounded_backbone
+from .sparse import bytes_are_quicker, rounded_if_bearable
 from ..data.images import Images, batches
 from ..progress import progress
 
@@ -105,7 +105,7 @@ def replaced_batch(backbone: Backbone, pixels: Pixels, weights: Transcoder, scal
     is_cls = torch.arange(backbone.tokens, device=backbone.device) < backbone.has_cls
     return TokenBatch(x, y, is_cls.repeat(len(pixels)), slope)
 
-# %% ../../nbs/api/clt/activations.ipynb #1e93d8
+# %% ../../nbs/api/clt/activations.ipynb #da950e
 @lru_cache(maxsize=2)
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch]).permutation(count)
@@ -115,12 +115,11 @@ class TokenSource:
     "One rank's tokens, in the model's units. `plain` ones have no crops, views or rounding."
 
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, plain: bool = False) -> None:
-        rounds = settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.stem.blank)
-        if rounds:
-            first = next(batches(images, backbone.preprocess, 8, range(min(8, len(images)))))[0]
-            rounds = bears_rounding(backbone, first)
         self.exact = backbone
-        self.backbone = rounded_backbone(backbone) if rounds else backbone
+        self.backbone = backbone
+        if settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.stem.blank):
+            some = _shuffled(len(images), 0, 0)[:16].tolist()
+            self.backbone = rounded_if_bearable(backbone, next(batches(images, backbone.preprocess, 16, some))[0])
         self.images = images
         self.settings = settings
         self.plain = plain

@@ -213,28 +213,28 @@ def adam_rows(
             w[j] = weight
             copy[j] = _narrow(weight, copy)
 
-# %% ../../nbs/api/clt/kernels.ipynb #c15
+# %% ../../nbs/api/clt/kernels.ipynb #d8986d
 @_compiled(parallel=True)
-def round_rows(dense: ndarray, rounded: ndarray, scales: ndarray) -> None:
-    "Round each row to whole multiples of its scale, from -127 to 127. A row that is not finite gets such a scale."
+def round_rows(dense: ndarray, rounded: ndarray, scales: ndarray, most: int, zero: int) -> None:
+    "Round each row to `zero` plus at most `most` steps of its scale. A row that is not finite gets such a scale."
     for row in prange(len(dense)):
         entries = dense[row]
         out = rounded[row]
         bits = np.int32(0)
         for j in range(len(entries)):  # sizes are in the order of their bits, whose maximum vectorises
             bits = max(bits, np.int32(np.float32(_wide(entries[j])).view(np.int32) & 0x7FFFFFFF))
-        scales[row] = np.int32(bits).view(np.float32) / np.float32(127) + np.float32(1e-30)
+        scales[row] = np.int32(bits).view(np.float32) / np.float32(most) + np.float32(1e-30)
         inverse = np.float32(1) / scales[row]
         for j in range(len(entries)):
-            out[j] = np.int8(np.int32(np.rint(_wide(entries[j]) * inverse)))
+            out[j] = np.int32(np.rint(_wide(entries[j]) * inverse)) + np.int32(zero)
 
 
 @_compiled(parallel=True)
-def scale_product(product: ndarray, by_row: ndarray, by_column: ndarray, bias: ndarray, out: ndarray) -> None:
-    "out = product · by_row · by_column + bias."
+def scale_product(product: ndarray, by_row: ndarray, out: ndarray) -> None:
+    "out = product · by_row."
     for row in prange(len(out)):
         entries = product[row]
         scaled = out[row]
         scale = by_row[row]
-        for j in range(len(bias)):
-            scaled[j] = _narrow(np.float32(entries[j]) * scale * by_column[j] + bias[j], scaled)
+        for j in range(len(entries)):
+            scaled[j] = _narrow(entries[j] * scale, scaled)

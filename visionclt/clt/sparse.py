@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['CodePath', 'compiled_for', 'as_arrays', 'count_above', 'Sparse', 'add_product', 'product_gradients', 'sparse_product',
            'firing_counts', 'DensePath', 'SparsePath', 'table_dtype', 'bytes_are_quicker', 'Rounded',
-           'rounded_backbone', 'bears_rounding']
+           'rounded_backbone', 'rounded_if_bearable']
 
-# %% ../../nbs/api/clt/sparse.ipynb #047316
+# %% ../../nbs/api/clt/sparse.ipynb #f3f79a
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int, Int8
-from torch import Tensor
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..backbones.backbone import Backbone, Pixels
@@ -263,7 +264,7 @@ class SparsePath:
 
 CodePath = DensePath | SparsePath
 
-# %% ../../nbs/api/clt/sparse.ipynb #8ccef9
+# %% ../../nbs/api/clt/sparse.ipynb #307d24
 _NARROWEST = 256  # below this width there is little time to save
 
 
@@ -274,60 +275,96 @@ def table_dtype(width: int, device: torch.device, dtype: torch.dtype) -> torch.d
 
 def bytes_are_quicker(weights: Float[Tensor, "*row width"]) -> bool:
     "Whether this CPU multiplies by these weights more quickly in int8."
-    return compiled_for(weights) and weights.shape[-1] >= _NARROWEST and torch.cpu._is_vnni_supported()
+    return compiled_for(weights) and weights.shape[-1] >= _NARROWEST and torch.cpu._is_avx2_supported()
+
+
+def _round_rows(matrix: Float[Tensor, "row width"], most: int, zero: int) -> tuple[Tensor, Float[Tensor, " row"]]:
+    values = torch.empty(matrix.shape, dtype=torch.uint8 if zero else torch.int8)
+    scales = torch.empty(len(matrix))
+    kernels.round_rows(*as_arrays(matrix.contiguous(), values, scales), most, zero)
+    return values, scales
 
 
 class Rounded(NamedTuple):
-    "A matrix on the CPU, as bytes and a scale for each row."
+    "A matrix on the CPU, as bytes in oneDNN's layout and a scale for each row."
 
-    values: Int8[Tensor, "row width"]
+    packed: Tensor
     scales: Float[Tensor, " row"]
 
     @classmethod
     def of(cls, matrix: Float[Tensor, "row width"]) -> Self:
-        made = cls(torch.empty(matrix.shape, dtype=torch.int8), torch.empty(len(matrix)))
-        kernels.round_rows(*as_arrays(matrix.contiguous(), *made))
-        return made
+        # Without VNNI, two products are summed in 16 bits, which leaves the weights 7.
+        values, scales = _round_rows(matrix, 127 if torch.cpu._is_vnni_supported() else 63, 0)
+        return cls(torch.ops.onednn.qlinear_prepack(values, None), scales)
 
-    def linear(self, x: Float[Tensor, "*token width"], bias: Tensor | None = None) -> Float[Tensor, "*token row"]:
-        "`x @ matrix.T + bias`, in the type of `x`."
-        tokens = Rounded.of(x.reshape(-1, x.shape[-1]))
-        product = torch._int_mm(tokens.values, self.values.T)
-        bias = torch.zeros_like(self.scales) if bias is None else bias.float()
-        out = torch.empty_like(product, dtype=x.dtype)
-        kernels.scale_product(*as_arrays(product, tokens.scales, self.scales, bias, out))
+    def linear(self, x: Float[Tensor, "*token width"]) -> Float[Tensor, "*token row"]:
+        "`x @ matrix.T`, in the type of `x`."
+        tokens, scales = _round_rows(x.reshape(-1, x.shape[-1]), 127, 128)
+        weights = (self.packed, self.scales, torch.zeros(len(self.scales), dtype=torch.long))
+        product = torch.ops.onednn.qlinear_pointwise(
+            tokens, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        out = product if x.dtype == product.dtype else torch.empty_like(product, dtype=x.dtype)
+        kernels.scale_product(*as_arrays(product, scales, out))
         return out.unflatten(0, x.shape[:-1])
 
-# %% ../../nbs/api/clt/sparse.ipynb #ee8a6c
+# %% ../../nbs/api/clt/sparse.ipynb #3965ad
 class _RoundedAffine(Affine):
-    def __init__(self, exact: Affine) -> None:
+    def __init__(self, exact: Affine, sample: Float[Tensor, "image token width"]) -> None:
         super().__init__(exact.weight, exact.bias)
-        self.rounded = Rounded.of(exact.weight)
+        weight = exact.weight.float()
+        sample = sample.float()
+        self.tokens = sample.shape[1]
+        self.means = torch.stack([sample[:, 0].mean(0), sample[:, 1:].mean((0, 1))])
+        self.mean_outputs = F.linear(self.means, weight, exact.bias.float())
+        spread = sample[:, 1:].std((0, 1))
+        size = weight.norm(dim=0)
+        self.gains = ((size + 0.01 * size.mean() + 1e-12) / (spread + 0.01 * spread.mean() + 1e-12)).sqrt()
+        self.rounded = Rounded.of(weight / self.gains)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.rounded.linear(x.to(self.weight.dtype), self.bias)
-
-
-def rounded_backbone(backbone: Backbone) -> Backbone:
-    "The backbone with its blocks' products in bytes. It gives no gradients."
-    made = backbone.with_head(None)
-    for block in made.blocks:
-        block.attention.qkv = _RoundedAffine(block.attention.qkv)
-        block.attention.out = _RoundedAffine(block.attention.out)
-        block.mlp.up = _RoundedAffine(block.mlp.up)
-        block.mlp.down = _RoundedAffine(block.mlp.down)
-    return made
-
-# %% ../../nbs/api/clt/sparse.ipynb #5cd17e
-_BEARABLE = 0.02  # of a layer's variance
+    def forward(self, x: Float[Tensor, "image token width"]) -> Tensor:
+        positions = torch.arange(x.shape[1])
+        kinds = ((positions > 0) & (positions < self.tokens)).long()  # any further tokens are copies of the first
+        product = self.rounded.linear((x - self.means[kinds]).mul_(self.gains))
+        return product.add_(self.mean_outputs[kinds]).to(self.weight.dtype)
 
 
 @torch.no_grad()
-def bears_rounding(backbone: Backbone, pixels: Pixels) -> bool:
-    "Whether rounding changes little of every MLP's output, on a typical patch and on a typical first token."
-    exact = backbone.taps(pixels).outputs.float()
-    errors = (rounded_backbone(backbone).taps(pixels).outputs - exact).square().sum(3)
+def rounded_backbone(backbone: Backbone, pixels: Pixels) -> Backbone:
+    "The backbone with its blocks' products in bytes, for photos like these. It gives no gradients."
+    made = backbone.with_head(None)
+    stream = made.embed(pixels)
+    for block in made.blocks:
+        inputs: dict[nn.Module, Tensor] = {}
+        places = [(block.attention, "qkv"), (block.attention, "out"), (block.mlp, "up"), (block.mlp, "down")]
+        with ExitStack() as hooks:
+            for owner, name in places:
+                hooks.enter_context(getattr(owner, name).register_forward_pre_hook(partial(_keep_input, inputs)))
+            stream = stream + block.attend(stream)
+            stream = stream + block.mlp(block.mlp_input(stream))
+        for owner, name in places:
+            exact = getattr(owner, name)
+            setattr(owner, name, _RoundedAffine(exact, inputs[exact]))
+    return made
+
+
+def _keep_input(inputs: dict[nn.Module, Tensor], module: nn.Module, given: tuple[Tensor, ...]) -> None:
+    inputs[module] = given[0]
+
+# %% ../../nbs/api/clt/sparse.ipynb #758bd1
+_BEARABLE = 0.08  # of a layer's variance. A transcoder leaves several times as much
+
+
+@torch.no_grad()
+def rounded_if_bearable(backbone: Backbone, pixels: Pixels) -> Backbone:
+    "The rounded backbone if it changes little of every MLP's output, on a typical patch and CLS. Else this one."
+    if len(pixels) < 4:
+        return backbone
+    rounded = rounded_backbone(backbone, pixels[::2])
+    exact = backbone.taps(pixels[1::2]).outputs.float()
+    errors = (rounded.taps(pixels[1::2]).outputs - exact).square().sum(3)
     spreads = (exact - exact.mean(1, keepdim=True)).square().sum(3)
     kinds = (slice(0, 1), slice(1, None))
     typical = [[each[:, :, kind].flatten(1).median(1).values for each in (errors, spreads)] for kind in kinds]
-    return all(bool((error <= _BEARABLE * spread).all()) for error, spread in typical)
+    is_bearable = all((error <= _BEARABLE * spread).all() for error, spread in typical)
+    return rounded if is_bearable else backbone

@@ -41,7 +41,7 @@ def _summary(report: Report, cls_rate: float) -> dict[str, float]:
         "dead_fraction": (report.firing.sum(1) == 0).float().mean().item(),
     }
 
-# %% ../../nbs/api/clt/trainer.ipynb #ea0af8
+# %% ../../nbs/api/clt/trainer.ipynb #5fc235
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CHECKPOINT_SECONDS = 180.0
@@ -114,7 +114,7 @@ class Trainer:
             self.recipe.adopt(start)
         elif self.settings.init == "neurons" and isinstance(self.recipe, FastRecipe):
             count = round(_FROM_NEURONS * self.settings.features)
-            layers = zip(self.source.backbone.blocks, sample.inputs, strict=True)
+            layers = zip(self.source.exact.blocks, sample.inputs, strict=True)
             neurons = [strongest_neurons(block.mlp, x, count) for block, x in layers]
             self.recipe.initialise(rescale(sample, scaling), neurons)
         else:
