@@ -6,9 +6,11 @@
 __all__ = ['DETAILS', 'VOCABULARY', 'NAMER', 'LEAST_CHECK', 'vocabulary', 'read_words', 'colour_shares', 'measure_patches',
            'PhotoTokens', 'Namer', 'can_be_named', 'find_namer', 'Choice', 'choose_and_check']
 
-# %% ../../nbs/api/concepts/namer.ipynb #0cd4aa
+# %% ../../nbs/api/concepts/namer.ipynb #1110e7
+import hashlib
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from PIL import Image
+from safetensors import SafetensorError
 from timm.data import ImageNetInfo
 from torch import Tensor
 from torch.nn import functional as F
@@ -24,7 +27,10 @@ from wonderwords import RandomWord, filter_profanity
 from ..backbones.backbone import Backbone
 from ..backbones.block import AttentionPool
 from ..backbones.load import load_backbone
+from ..clt.model import load_checked, save_checked
+from ..clt.sparse import bytes_are_quicker, rounded_backbone
 from ..errors import InputError
+from ..files import cache_dir
 
 # %% ../../nbs/api/concepts/namer.ipynb #f5de13
 _PARTS = """
@@ -170,9 +176,10 @@ def measure_patches(picture: Image.Image, grid: tuple[int, int]) -> dict[str, Fl
     found["black-and-white photo"] = torch.full(grid, np.ptp(np.asarray(small), axis=2).mean().item() < 2.5)
     return {name: values.flatten().float() for name, values in found.items()}
 
-# %% ../../nbs/api/concepts/namer.ipynb #d42ac0
+# %% ../../nbs/api/concepts/namer.ipynb #1129a1
 NAMER = "google/siglip-base-patch16-224"
 _OWN_ATTENTION = 0.3  # in full, it goes to the few tokens that sum up the whole photo
+_QUICK_SIZE = 160  # pixels, for a large index. It halves the time, and at 128 the words go wrong
 _SMALLEST = 64  # pixels. A region of a smaller photo is a blur to the namer
 
 
@@ -196,12 +203,31 @@ class Namer:
         "An embedding of unit length for each word."
         return self.text.encode([f"a photo of {word}." for word in words]).float()
 
+    def kept_words(self, words: Sequence[str]) -> Float[Tensor, "word embedding"]:
+        "`words`, kept in the cache folder, since thousands take minutes."
+        key = hashlib.sha256("\n".join([self.backbone.fingerprint, *words]).encode()).hexdigest()[:16]
+        path = cache_dir() / "words" / f"{key}.safetensors"
+        with suppress(OSError, SafetensorError, ValueError):
+            return load_checked(path)[0]["words"]
+        embedded = self.words(words)
+        save_checked({"words": embedded}, path)
+        return embedded
+
+    def quickened(self, pictures: Sequence[Image.Image]) -> "Namer":
+        "This namer with its products in int8, for pictures like these, if that is quicker here."
+        if not bytes_are_quicker(self.backbone.stem.blank):
+            return self
+        return Namer(rounded_backbone(self.backbone, self._pixels(pictures)))
+
+    def _pixels(self, pictures: Sequence[Image.Image]) -> Tensor:
+        preprocess = self.backbone.preprocess
+        fitted = [picture.resize(preprocess.size[::-1], Image.Resampling.BICUBIC) for picture in pictures]
+        return torch.stack([*map(preprocess.normalise, fitted)])
+
     @torch.no_grad()
     def read(self, pictures: Sequence[Image.Image]) -> list[PhotoTokens]:
         "One pass over whole pictures."
-        preprocess = self.backbone.preprocess
-        fitted = [picture.resize(preprocess.size[::-1], Image.Resampling.BICUBIC) for picture in pictures]
-        stream = self.backbone.run(self.backbone.embed(torch.stack([*map(preprocess.normalise, fitted)])))
+        stream = self.backbone.run(self.backbone.embed(self._pixels(pictures)))
         pooling = self.backbone.pooling
         tokens = stream if pooling.norm is None else pooling.norm(stream)
         keys, values = self.pool.keys_values(tokens).unflatten(-1, (2, *self.pool.query.shape)).unbind(2)
@@ -230,12 +256,12 @@ def can_be_named(size: tuple[int, int]) -> bool:
     return min(size) >= _SMALLEST
 
 
-def find_namer(device: torch.device, size: tuple[int, int]) -> Namer | None:
+def find_namer(device: torch.device, size: tuple[int, int], photos: int = 0) -> Namer | None:
     "The namer, if it suits photos of this size and can be had. With no network and no cached copy, that is a warning."
     if not can_be_named(size):
         return None
     try:
-        return Namer(load_backbone(NAMER, device))
+        return Namer(load_backbone(NAMER if photos < _LARGE_INDEX else f"{NAMER},size={_QUICK_SIZE}", device))
     except InputError as error:
         warnings.warn(f"The image-text model that gives words did not load. {error}", stacklevel=2)
         return None

@@ -7,12 +7,12 @@ __all__ = ['NAMELESS', 'TOP_PHOTOS', 'LEAST_NEARNESS', 'Name', 'Meanings', 'writ
            'find_meanings', 'describe_run', 'described', 'given_names', 'give_name', 'concept_names', 'nearness_to',
            'word_matches']
 
-# %% ../../nbs/api/concepts/names.ipynb #1a81ac
+# %% ../../nbs/api/concepts/names.ipynb #22a71b
 import json
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -82,8 +82,9 @@ def read_meanings(run: Run) -> Meanings | None:
     names = [[Name(*name) for name in layer] for layer in about["names"]]
     return Meanings(names, words=about["words"], **{name: tensors[name].clone() for name in _TENSORS})
 
-# %% ../../nbs/api/concepts/names.ipynb #381489
+# %% ../../nbs/api/concepts/names.ipynb #65b99b
 TOP_PHOTOS = 8
+_MOST_PHOTOS = 5000
 _LEAST_MEASURE = 0.5  # of a region that must have a quality
 
 
@@ -109,6 +110,9 @@ def _read_regions(index: Index, top: Int[Tensor, "layer feature photo"], namer: 
     qualities = list(measure_patches(index.image(0), grid))
     measures = torch.zeros(top.numel(), len(qualities))
     pooled = torch.zeros(top.numel(), namer.backbone.width if namer else 0, dtype=torch.half)
+    namer = namer and namer.quickened(
+        [index.image(photo) for photo in range(len(index.codes))[:: 1 + len(index.codes) // 8]]
+    )
     photos, counts = top.unique(return_counts=True)
     slots = dict(zip(photos.tolist(), top.flatten().argsort().split(counts.tolist()), strict=True))
     for some in progress(photos[photos >= 0].split(8), desc="Looking at the photos, to name the concepts"):
@@ -137,12 +141,28 @@ def names_by_class(index: Index, top: Int[Tensor, "feature photo"]) -> list[Name
     return [NAMELESS if label < 0 else names[label] for label in shared.tolist()]
 
 
+def _words(namer: Namer, photos: int, extra: Sequence[str]) -> tuple[list[str], Float[Tensor, "word embedding"]]:
+    usual = vocabulary(photos)
+    added = sorted(set(extra) - set(usual))
+    texts = namer.kept_words(usual)
+    return [*usual, *added], torch.cat([texts, namer.words(added)]) if added else texts
+
+
+def _most_shown(index: Index, count: int) -> Index:
+    "The index, or its `count` photos that are most often among a concept's top ones."
+    if len(index.codes) <= count:
+        return index
+    top = torch.stack([top_images(index, layer, TOP_PHOTOS) for layer in range(len(index.frequency))])
+    places = top[top >= 0].bincount(minlength=len(index.codes)).topk(count).indices.sort().values.tolist()
+    return replace(index, codes=index.codes.subset(places), find_images=lambda: index.images.subset(places))
+
+
 @torch.no_grad()
 def find_meanings(index: Index, namer: Namer | None, extra: Sequence[str] = ()) -> Meanings:
     "Name every concept that fires on enough photos. `extra` are words to add to the usual ones."
     layers, features = index.frequency.shape
-    words = list(dict.fromkeys([*vocabulary(len(index.codes)), *extra])) if namer else []
-    texts = namer.words(words) if namer else torch.zeros(0, 0)
+    words, texts = _words(namer, len(index.codes), extra) if namer else ([], torch.zeros(0, 0))
+    index = _most_shown(index, _MOST_PHOTOS)
     top = torch.stack([top_images(index, layer, TOP_PHOTOS) for layer in range(layers)])
     regions = _read_regions(index, top, namer)
     names = [names_by_class(index, photos) for photos in top]
@@ -163,13 +183,13 @@ def find_meanings(index: Index, namer: Namer | None, extra: Sequence[str] = ()) 
             checks[layer, seen[row]] = check
     return Meanings(names, checks, embeddings, words, texts)
 
-# %% ../../nbs/api/concepts/names.ipynb #6ec60b
+# %% ../../nbs/api/concepts/names.ipynb #a37f01
 def describe_run(run: Run, extra: Sequence[str] = ()) -> Meanings:
     "Name the run's concepts, and store that in place of any earlier meanings."
     if not os.access(run.path, os.W_OK):
         raise InputError(f"{run.path} is read-only, so it cannot be named. Copy the run to a folder of your own.")
     _ = run.index.images  # before the namer is downloaded
-    return _describe_with(run, find_namer(run.device, run.index.preprocess.size), extra)
+    return _describe_with(run, find_namer(run.device, run.index.preprocess.size, len(run.index.codes)), extra)
 
 
 def _describe_with(run: Run, namer: Namer | None, extra: Sequence[str] = ()) -> Meanings:
@@ -192,7 +212,7 @@ def described(run: Run) -> Meanings | None:
         _ = run.index.images
     except InputError:
         return stored
-    namer = find_namer(run.device, run.index.preprocess.size)
+    namer = find_namer(run.device, run.index.preprocess.size, len(run.index.codes))
     return stored if stored and namer is None else _describe_with(run, namer)
 
 # %% ../../nbs/api/concepts/names.ipynb #2c03ce
