@@ -26,5 +26,5 @@ def test_every_example_runs(cli, tmp_path, monkeypatch):
         _, name, *rest = shlex.split(line.replace("google/vit-base-patch16-224", str(model)), comments=True)
         status, _, stderr = cli(name, *rest, *SMALL.get(name, "").split())
         assert status == 0, (line, stderr)
-    for block in (block for page in PAGES for block in blocks(page, "python")):
-        exec(block, {})
+    for page in PAGES:
+        exec("\n".join(blocks(page, "python")), {})

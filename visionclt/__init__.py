@@ -11,7 +11,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# %% ../nbs/api/public.ipynb #8bbd50
+# %% ../nbs/api/public.ipynb #714567
 _MODULES = {
     "commands.train": "train evaluate",
     "commands.circuits": "class_circuit explain explore",
@@ -24,12 +24,15 @@ _MODULES = {
     "backbones.load": "load_backbone",
     "backbones.adapter": "Adapter",
     "backbones.preprocess": "Preprocess",
+    "data.images": "open_images",
     "data.samples": "bundled_photo bundled_photos",
     "runs.run": "Run load_run",
     "circuits.graph": "Circuit",
     "replacement.edit": "Edit",
     "circuits.attribution": "intervene intervention",
-    "audit.repaired": "load_repaired",
+    "circuits.sweep": "sweep",
+    "viz.concept_view": "get_concept ConceptView",
+    "audit.repaired": "Repaired load_repaired",
     "errors": "InputError RepairFailed",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
