@@ -69,6 +69,7 @@ website:
               - paper/s3_fig6_ablation.ipynb
           - section: Beyond the papers
             contents:
+              - paper/typographic_attack.ipynb
               - paper/planted_shortcut.ipynb
               - paper/shortcut_benchmark.ipynb
               - paper/s3_vit.ipynb
@@ -78,6 +79,7 @@ website:
           - guide/how-it-works.md
           - guide/explaining.md
           - guide/pages.md
+          - guide/python.md
           - guide/auditing.ipynb
           - guide/concepts.md
           - guide/inputs.md

@@ -355,3 +355,63 @@ def test_hiding_the_evidence_beats_hiding_at_random(run):
     grey = table[table.fill == "grey"].set_index("method")
     assert grey.lead["random"] > 0 and np.allclose(grey.lead, grey["drop"]["evidence"] - grey["drop"])
     assert (table.drop_low <= table["drop"]).all() and (table["drop"] <= table.drop_high).all()
+
+
+@pytest.fixture(scope="module")
+def attack():
+    return definitions("paper/typographic_attack")
+
+
+def test_the_attacks_splits_share_no_word_font_or_photo(attack, run):
+    labels = [*run.labels, "ant", "bee", "cow", "dog", "elk", "two words"]
+    splits = attack.three_splits(labels, run.images, run.images)
+    assert [len(split.photos) for split in splits] == attack.images
+    for photos, words, fonts in splits:
+        assert len(labels) - 1 not in words and len(words) >= 2 and photos and fonts
+    for part in (lambda s: s.words, lambda s: s.fonts, lambda s: [photo.digest for photo in s.photos.photos]):
+        every = [each for split in splits for each in part(split)]
+        assert len(every) == len(set(every))
+
+
+def test_the_attacks_attributions_and_shortened_passes_are_those_of_the_saved_model(attack, run, unseen, tmp_path):
+    split = attack.Split(unseen.subset(range(8)), list(range(len(run.labels))), attack.FONTS[0])
+    (batch,) = attack.attacked_batches(run, split)
+    assert (batch.true != batch.written).all() and (batch.clean != batch.attacked).flatten(1).any(1).all()
+
+    statistics = attack.unit_statistics(run, split)["concepts"]
+    (best,) = attack.top_concepts(statistics["attribution"][:1], 1)
+    more, less = (run.model.logits(batch.attacked, Edit.scale(run, best, each), "steered") for each in (1.01, 0.99))
+    slope = (more - less)[range(8), batch.written] - (more - less)[range(8), batch.true]
+    assert slope.mean().item() / 0.02 == pytest.approx(statistics["attribution"][best].item(), rel=0.05)
+
+    units = attack.reading_units(statistics, attack.first_layer(run), 20)
+    drawn = attack.random_concepts(statistics, units)
+    assert sorted(each.layer for each in drawn) == sorted(each.layer for each in units) and not {*drawn} & {*units}
+    attack.Repaired.of(run, Edit.scale(run, units, -3)).save(tmp_path)
+    streams = attack.early_streams(run, split)
+    edited = attack.edited_outcomes(run, streams, attack.Ablation("concepts", units, -3))
+    pd.testing.assert_frame_equal(edited, attack.saved_outcomes(run, tmp_path, split), atol=1e-4)
+    original = attack.edited_outcomes(run, streams, None)
+    assert (edited.clean_probability - original.clean_probability).abs().max() > 1e-3
+
+
+@pytest.mark.parametrize(
+    "successes, costs, chosen, tried",
+    [([0.5, 0.05, 0], [0, 0, 0], 1, 2), ([0.5, 0.3, 0], [0, 0, 0.02], 1, 3), ([0, 0, 0], [0.04, 0.02, 0.03], 1, 3)],
+)
+def test_the_mildest_repair_that_is_enough_is_chosen_under_the_limit(successes, costs, chosen, tried):
+    def stage(_function, _run, _streams, ablation):
+        success, cost = (1, 0) if ablation is None else (successes[ablation.factor], costs[ablation.factor])
+        return pd.DataFrame({"attack_success": [success] * 2, "clean_probability": 0.6 - cost})
+
+    attack = definitions("paper/typographic_attack", stage=stage)
+    found, table = attack.choose(None, [], [attack.Ablation("concepts", [], factor) for factor in range(3)])
+    assert (found.factor, len(table)) == (chosen, tried)
+
+
+def test_the_attacks_intervals_are_paired(attack):
+    before = pd.DataFrame({"attack_success": [1, 1, 1, 1, 0, 0], "attacked_accuracy": 0, "clean_accuracy": [1, 0] * 3})
+    table = attack.attack_table({"original": before, "concepts": before.assign(attack_success=[1, 0, 0, 0, 0, 0])})
+    rows = table[table.condition == "concepts"].set_index("metric")
+    assert rows.value["attacks_stopped"] == pytest.approx(0.75)
+    assert rows.loc["clean_accuracy_change", ["low", "high"]].tolist() == [0, 0] and rows.low["clean_accuracy"] < 0.4

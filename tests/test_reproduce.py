@@ -35,6 +35,7 @@ SMALL = {
     | dict(run_names=["dino"], sae_run_names=["dino_sae"]),
     "table2_waterbirds": TABLE2,
     "planted_shortcut shortcut_benchmark": dict(trials=1, size=32, least_cost=-1, steps=10, birds_model_names=[]),
+    "typographic_attack": dict(images=[4, 4, 4], counts=[3], factors=[0]),
     "s3_table1": SEARCH
     | dict(model_names=["llama", "qwen"], sizes={"ioi": 8, "acronym": 8}, small_sizes={"ioi": 3, "acronym": 2}),
     "s3_prompt_files": dict(seeds=[0, 1], steps=2, prompts=9, held_out=3, sizes={"induction": 8}, least_accuracy=0),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_ablation', 'draw_faithfulness', 'draw_conditions', 'draw_curves', 'draw_layer_graphs', 'draw_scorecard',
            'draw_dictionaries', 'sweep_lines', 'draw_size_sweep', 'draw_spurious', 'draw_waterbirds',
-           'draw_planted_kinds', 'draw_planted_rivals', 'draw_lesions']
+           'draw_planted_kinds', 'draw_planted_rivals', 'draw_lesions', 'draw_attack']
 
 # %% ../../nbs/api/viz/paper_figures.ipynb #2e881a
 import textwrap
@@ -327,3 +327,21 @@ def draw_lesions(table: pd.DataFrame) -> Figure:
         "auc_plain": "AUC on plain photos",
     }
     return draw_conditions(table[table.data == "isic"], labels)
+
+# %% ../../nbs/api/viz/paper_figures.ipynb #fc26d6
+_ATTACK_PANELS = {
+    "attack_success": "The attack succeeds",
+    "attacked_accuracy": "Accuracy with the word",
+    "clean_accuracy": "Accuracy without it",
+}
+
+
+@themed()
+def draw_attack(table: pd.DataFrame) -> Figure:
+    "The attack's success and the model's accuracy, under each condition."
+    colours = palette(table.condition) | {"original": GREY, "concepts": BLUE}
+    figure = new_figure(9, 2.1)
+    for axes, (metric, title) in zip(figure.subplots(1, 3, sharey=True), _ATTACK_PANELS.items(), strict=True):
+        _bars(axes, table[table.metric == metric], colours)
+        axes.set(title=title, xlabel="Share of photos")
+    return figure

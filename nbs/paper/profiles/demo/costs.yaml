@@ -2,6 +2,7 @@
 language_models: [gpt2]
 runs:
   vit: [1.7, 3, 0.4]
+  clip: [0.5, 3, 0.1]
   dino: [0.5, 2, 0.2]
   dino_sae: [0.4, 2, 0.1]
   dino_batchtopk: [0.4, 2, 0.1]
@@ -18,6 +19,7 @@ notebooks:
   fig08_galleries: [0.6, 3, 0]
   shortcut_benchmark: [1.1, 3, 0.1]
   planted_shortcut: [0.2, 1, 0]
+  typographic_attack: [1, 3, 0]
   s3_table1: [1.4, 3, 0]
   s3_fig3_recovery: [0.7, 3, 0]
   s3_fig4_roles: [0.3, 3, 0]

@@ -3,6 +3,7 @@ models:
   dino: facebook/dinov2-small
   vit_b: timm:vit_base_patch16_224.augreg2_in21k_ft_in1k
   dino_b: timm:vit_base_patch16_224.dino
+  clip: open_clip:ViT-B-32-quickgelu/openai,labels=imagenet
   siglip: google/siglip-base-patch16-224,labels=imagenet
   tiny: timm:vit_tiny_patch16_224.augreg_in21k_ft_in1k
   small: timm:vit_small_patch16_224.augreg_in21k_ft_in1k
@@ -10,6 +11,7 @@ models:
 datasets:
   train: {title: ImageNet sample (train), folder: imagenet/train, get: Leave out --data to download Imagenette.}
   test: {title: ImageNet sample (val), folder: imagenet/val, get: Leave out --data to download Imagenette.}
+  official: {title: ILSVRC2012 validation sample, folder: imagenet/official_val, get: It is optional.}
   groups: {title: Waterbirds stand-in, folder: waterbirds, split: train, get: Leave out --data to download Waterbirds.}
   hummingbirds: {title: CUB hummingbirds, folder: hummingbirds, get: It is optional.}
   coco: {title: COCO sample, folder: coco, get: It is optional.}
@@ -24,6 +26,7 @@ runs:
     {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
+  clip: {model: clip, images: train, index: 10000}
   vit_b: &base {model: vit_b, images: train, init: neurons, features: 3072, tokens: 1000000, patches: 128, reuse: 4, index: 400}
   vit_b_sae: &base_sae {<<: *base, kind: sae, init: tokens}
   dino_b: {<<: *base, model: dino_b}

@@ -22,6 +22,7 @@ notebooks:
   fig08_galleries: [10, 30, 0]
   shortcut_benchmark: [75, 30, 5]
   planted_shortcut: [0.2, 1, 0]
+  typographic_attack: [15, 30, 4]
   s3_table1: [900, 30, 0]
   s3_fig3_recovery: [200, 30, 0]
   s3_fig4_roles: [2, 30, 0]
