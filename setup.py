@@ -37,7 +37,7 @@ setup(
     install_requires=settings["requirements"].split(),
     extras_require={
         "dev": settings["dev_requirements"].split(),
-        "lab": ["jupyterlab>=4", "ipywidgets"],
+        "lab": ["jupyterlab>=4"],
         "docs": ["quarto-cli>=1.9"],
         "webdataset": ["webdataset"],
         "parquet": ["pyarrow"],

@@ -94,19 +94,18 @@ def test_with_no_network_stored_words_are_searched_and_not_lost(cli, run, with_n
 
 
 @pytest.mark.parametrize("width", [1280, 390])
-def test_the_page_opens_with_the_evidence(browser, run, tiny, tmp_path, with_namer, width):
+def test_the_page_has_the_evidence(browser, run, tiny, tmp_path, with_namer, width):
     blue, green = (tiny / "images" / name / "000.png" for name in ("blue", "green"))
     circuit = visionclt.explain(run, blue, beside=green, out=tmp_path / "why")
     first, second = circuit.details["evidence"]
     page = browser.new_page(viewport={"width": width, "height": 800})
     page.goto((tmp_path / "why" / "index.html").as_uri())
     expect(page.locator(".verdict")).to_have_text([first["verdict"], second["verdict"]])
-    expect(page.locator(".verdict").first).to_be_in_viewport()
-    sizes = page.locator("section").first.locator(".size")
+    sizes = page.locator("#lead section").first.locator(".size")
     expect(sizes).to_have_text([f"{piece['size']:.1f}" for piece in first["pieces"]])
     assert first["pieces"] and page.evaluate("document.documentElement.scrollWidth") <= width
     page.locator("[data-concept]").first.click()
-    expect(page.locator("#panel h2")).to_contain_text(first["pieces"][0]["concepts"][0])
+    expect(page.locator(".panel h2")).to_contain_text(first["pieces"][0]["concepts"][0])
     page.close()
 
 

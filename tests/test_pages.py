@@ -1,33 +1,41 @@
-"""The explorer and the circuit pages, opened from disk in headless Chromium."""
+"""The explorer and the circuit pages, opened from disk in headless Chromium, and the widget in JupyterLab."""
 
 import base64
 import io
+import json
+import os
 import re
+import secrets
 import shutil
+import subprocess
+import sys
+import time
 from dataclasses import replace
-from itertools import combinations
 from unittest.mock import patch
 
+import nbformat
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 import visionclt
-from visionclt.circuits.graph import Circuit, Node
+from visionclt.circuits.graph import Ablation, Carried, Circuit, Node, group_of
 from visionclt.clt.model import Concept
 from visionclt.testing.models import LABELS, tiny_images, tiny_model
-from visionclt.viz.layout import lay_out, simplify, wrap
-from visionclt.viz.page import circuit_page
+from visionclt.viz.diagram import make_diagram
+from visionclt.viz.page import MOST_BOXES, circuit_page
+from visionclt.viz.shots import CircuitPhotos
 
 MARKUP = "<img src=x onerror=alert(1)>"
-LONG = "a name that is far too long for one line of a card, with an Unterwasserlandschaftsaufnahme"
+LONG = "a name that is far too long for one line of a box, with an Unterwasserlandschaftsaufnahme"
 WORDS = {
     "husky": ["L0/1"],
     "blue sky": ["L0/2", "L1/9"],
     "sky": ["L1/9", "L0/3"],
     "stripes": ["L2/4"],
     "leaf": ["L2/5"],
+    "shark": [],
 }
 WIDTHS = pytest.mark.parametrize("width", [1280, 390])
 
@@ -57,7 +65,7 @@ def built(tmp_path_factory):
     matches = {word: list(map(Concept.parse, found)) for word, found in WORDS.items()}
     with patch("visionclt.viz.explorer.word_matches", return_value=matches):
         visionclt.explore(run, out=folder / "site")
-    run.build_index(3)
+    run.build_index(6)
     visionclt.explore(run, out=folder / "small site")
     return folder
 
@@ -68,32 +76,28 @@ def write(folder, page):
 
 
 def with_lead(circuit):
-    "A page whose only evidence is its least important concept, and whose lead also points to the next to least."
-    nodes = [replace(n, details={k: v for k, v in n.details.items() if k != "evidence"}) for n in circuit.nodes]
-    last, other, *_ = sorted((n for n in nodes if n.kind == "feature"), key=lambda n: abs(n.details["ablation"]))
-    last.details["evidence"] = 3
     dot = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='9' height='9'/>"
-    lead = f'<p style="height:1500px"><b data-concept="{other.id}">weak</b><img class="zoom" src="{dot}"></p>'
-    return circuit_page(replace(circuit, nodes=nodes), lead=lead)
+    link = f'<b data-concept="{circuit.concepts[-1]}">weak</b><img class="zoom" src="{dot}">'
+    return circuit_page(circuit, lead=f'<p style="margin-top:1500px">{link}</p>')
 
 
 def chain():
-    "L0/0 → L1/0 → L2/0 → the answer, beside a large error and a concept with a high score and no effect."
+    "L0/0 → L1/0 → L2/0 → the answer. The first and the last are one group, and attention carries the first edge."
     effects = {(0, 0): -0.5, (1, 0): -0.25, (2, 0): -0.75, (2, 1): 1e-7}
     nodes = [Node("feature", *at, 1 + 9 * at[1], details={"ablation": effect}) for at, effect in effects.items()]
-    nodes += [
-        Node("error", 0, 0, 99),
-        Node("error", 1, 0, 99),
-        Node("input", -1, 0, 1),
-        Node("logit", 3, 0, 1, label="x"),
-    ]
+    group = replace(group_of([nodes[0], nodes[2]], "a: b, c & d", "user"), ablation=-1.5, probability=0.4)
+    nodes += [Node("error", 0, 0, 99), Node("error", 1, 0, 99), Node("logit", 3, 0, 1, label="x")]
     edges = [
         ("L0/0", "L1/0", 3e3),
         ("L0/error0", "L1/0", 1e3),
         ("L1/0", "L2/0", -7.5e-6),
         ("L1/error0", "L2/0", 7.5e-6),
+        ("L2/0", "logit0", 9),
+        ("L2/1", "logit0", 1),
     ]
-    return Circuit(nodes, [*edges, ("input0", "L0/0", 1), ("L2/0", "logit0", 9), ("L2/1", "logit0", 1)], "A chain")
+    carried = {("L0/0", "L1/0"): Carried(3e3, [[0.0, 1.0], [0.0, 0.4]]), ("L1/0", "L2/0"): Carried(0.0)}
+    test = Ablation("x", 4, before=0.93, after=0.04, given_before=1, given_after=0, answer="y")
+    return Circuit(nodes, edges, "A chain", groups=[group], carried=carried, ablation=test, error_share=0.3)
 
 
 @pytest.fixture
@@ -122,36 +126,28 @@ def ids(page, selector, attribute="data-id"):
     return [element.get_attribute(attribute) for element in page.locator(selector).all()]
 
 
-def card(page, name):
-    return page.locator(f'.card[data-id="{name}"]')
-
-
-def merge(page, members, name):
-    page.click("#group")
-    for member in members:
-        card(page, member).locator("input").check()
-    page.fill("#group-name", name)
-    page.click("#merge")
+def box(page, name):
+    return page.locator(f'.box[data-id="{name}"]')
 
 
 def click_line(page, name):
     line = page.locator(f'.line[data-id="{name}"] .stroke')
-    line.scroll_into_view_if_needed()
-    middle = "path => path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM())"
-    page.mouse.click(*line.evaluate(f"path => {{ const point = ({middle})(path); return [point.x, point.y] }}"))
+    middle = "path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM())"
+    line.evaluate(f"path => scrollBy(0, {middle}.y - 200)")
+    page.mouse.click(*line.evaluate(f"path => [{middle}.x, {middle}.y]"))
 
 
 GEOMETRY = """() => {
-  const cards = [...document.querySelectorAll(".card")].map((card) => [card.dataset.id, card.getBoundingClientRect()]);
+  const boxes = [...document.querySelectorAll(".box")].map((box) => [box.dataset.id, box.getBoundingClientRect()]);
   const within = (box, x, y) => box.left + 1 < x && x < box.right - 1 && box.top + 1 < y && y < box.bottom - 1;
   const crossed = new Set();
-  for (const path of document.querySelectorAll(".line .stroke")) {
-    for (let along = 0; along < path.getTotalLength(); along += 4) {
+  for (const path of document.querySelectorAll(".graph .stroke")) {
+    for (let along = 0; along < path.getTotalLength(); along += 0.04) {
       const { x, y } = path.getPointAtLength(along).matrixTransform(path.getScreenCTM());
-      for (const [id, box] of cards) if (within(box, x, y)) crossed.add(`${path.parentNode.dataset.id} ${id}`);
+      for (const [id, box] of boxes) if (within(box, x, y)) crossed.add(`${path.parentNode.dataset.id} ${id}`);
     }
   }
-  const names = [...document.querySelectorAll(".card .face, .card .name, .card .facts")];
+  const names = [...document.querySelectorAll(".box")];
   const cut = names.filter((name) => name.scrollWidth > name.clientWidth || name.scrollHeight > name.clientHeight + 1);
   const width = document.documentElement.scrollWidth;
   return { crossed: [...crossed], cut: cut.map((name) => name.textContent), width };
@@ -160,42 +156,21 @@ GEOMETRY = """() => {
 
 @WIDTHS
 @pytest.mark.parametrize("name, address", [("explain", ""), ("circuit", ""), ("smartcirc", ""), ("site", "#class/1")])
-def test_no_line_runs_behind_a_card_and_no_name_is_cut(visit, name, address, width):
+def test_no_line_runs_behind_a_box_and_no_name_is_cut(visit, name, address, width):
     page = visit(name, address, width)
-    clean = {"crossed": [], "cut": [], "width": width}
-    expect(page.locator(".line").nth(2)).to_be_attached()
-    assert page.evaluate(GEOMETRY) == clean
-    page.locator("#prune").fill(str(min(24, int(page.get_attribute("#prune", "max")))))
-    assert page.evaluate(GEOMETRY) == clean
-    mergeable = ids(page, ".card.feature, .card.head")
-    merge(page, [mergeable[0], mergeable[-1]], MARKUP)
-    expect(page.locator(".card.group .name")).to_have_text(MARKUP)
-    assert page.evaluate(GEOMETRY) == clean
+    expect(page.locator(".graph .line").nth(1)).to_be_attached()
+    assert page.evaluate(GEOMETRY) == {"crossed": [], "cut": [], "width": width}
+    assert not any(text in page.inner_text("body") for text in ("input0", "logit0", "e+0", "0.0000", "undefined"))
+    if name != "site":
+        expect(page.locator("h1")).to_contain_text(MARKUP)
 
 
 @WIDTHS
-@pytest.mark.parametrize("name", ["explain", "circuit", "smartcirc"])
-def test_the_answer_is_at_the_top_of_the_graph(visit, name, width):
-    page = visit(name, width=width)
-    expect(page.locator("h1")).to_contain_text(MARKUP)
-    page.locator(".circuit").evaluate("circuit => circuit.scrollIntoView()")
-    expect(page.locator(".card.logit")).to_be_in_viewport(ratio=1)
-    assert not any(text in page.inner_text("body") for text in ("Algorithm 1", "input0", "logit0", "e+0", "0.0000"))
-
-
-def test_the_page_lays_out_as_the_picture_does(visit):
-    page, random = visit("chain"), np.random.default_rng(0)
-    for trial in range(12):
-        columns = [[f"{column}.{row}" for row in range(random.integers(1, 6))] for column in range(6)]
-        names = [name for column in columns for name in column]
-        # Boxes of one size have many ties to break.
-        sizes = {name: [1.0, 1.0] if trial % 2 else random.uniform(0.3, 1.5, 2).tolist() for name in names}
-        edges = [[a, b] for a, b in combinations(names, 2) if a[0] < b[0] and random.random() < 0.2]
-        arguments = [columns, sizes, edges, 0.4, 5 if trial % 3 else np.inf]
-        ours, theirs = lay_out(*arguments), page.evaluate("given => layOut(...given)", arguments)
-        np.testing.assert_allclose([theirs["centres"][name] for name in names], list(ours.centres.values()), atol=1e-6)
-        np.testing.assert_allclose(np.concatenate(theirs["routes"]), np.concatenate(ours.routes), atol=1e-6)
-        assert page.evaluate("given => wrap(...given)", [names, sizes, 4]) == wrap(names, sizes, 4)
+def test_a_page_opens_with_its_test(visit, width):
+    page = visit("chain", width=width)
+    expect(page.locator(".sentence")).to_have_text(chain().ablation.sentence())
+    expect(page.locator(".sentence")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".rest")).to_contain_text("30% passes through errors")
 
 
 def test_no_result_holds_an_absolute_path(built):
@@ -207,129 +182,192 @@ def test_no_result_holds_an_absolute_path(built):
 
 
 @pytest.mark.parametrize("name", ["circuit", "smartcirc"])
-def test_the_page_draws_the_nodes_and_edges_of_the_picture(visit, built, name):
-    page = visit(name, "#?show=9")
-    shown = simplify(Circuit.load(built / name / "circuit.json"), 10)
-    assert sorted(ids(page, ".card")) == sorted(node.id for node in shown.nodes)
-    assert sorted(ids(page, ".line")) == sorted(f"{source},{target}" for source, target, _ in shown.edges)
+def test_the_page_draws_the_boxes_and_lines_of_the_picture(visit, built, name):
+    page = visit(name)
+    diagram = make_diagram(Circuit.load(built / name / "circuit.json"), CircuitPhotos(), MOST_BOXES)
+    assert sorted(ids(page, ".box")) == sorted(each.id for each in diagram.boxes)
+    assert sorted(ids(page, ".graph .line")) == sorted(f"{line.source},{line.target}" for line in diagram.lines)
 
 
-def test_a_concept_has_one_number_and_errors_stay_out_of_the_way(visit):
-    page = visit("chain", "#?show=4")
-    assert ids(page, "#panel .row", "data-to") == ["L2/0", "L0/0", "L1/0"]
-    expect(page.locator("#panel .row .number")).to_have_text(["0.75", "0.50", "0.25"])
-    expect(card(page, "L1/0").locator(".number")).to_have_text("0.25")
-    card(page, "L1/0").click()
-    expect(page.locator("#worth")).to_have_text("0.25 score lost without it")
-    assert ids(page, "#panel .row", "data-to") == ["L0/0", "L2/0"]
-    expect(page.locator("#panel .row > b")).to_have_text(["75%", "lowers, 50%"])
-    expect(page.locator("#panel")).to_contain_text("What no concept captures makes up 25%")
-    page.locator("#panel .row").first.click()
-    expect(page.locator("#panel h2")).to_have_text("L0/0")
-
-
-def test_merging_keeps_numbers_and_directions(visit):
-    page = visit("chain", "#?show=4")
-    merge(page, ["L0/0", "L2/0"], "a: b, c & d")
-    page.reload()
-    expect(page.locator(".card.group .name")).to_have_text("a: b, c & d")
-    expect(page.locator("#panel .row .number")).to_have_text(["0.75", "0.50"])
-    assert ids(page, ".line.backward") == ["group1,L1/0"]
-    tip, middle = (each.bounding_box() for each in (page.locator(".backward .arrow"), card(page, "L1/0")))
-    assert tip["y"] + tip["height"] == pytest.approx(middle["y"], abs=1.5)
-    page.locator('#panel .row[data-to="L0/0"]').click()
-    expect(page.locator("#worth")).to_contain_text("0.50")
-    expect(page.locator('#panel .row[data-to="L1/0"] > b')).to_have_text("75%")
-    page.locator(".card.group").click()
-    page.get_by_role("button", name="Ungroup").click()
-    expect(page.locator(".card")).to_have_count(5)
-
-
-def test_a_card_that_is_not_on_screen_comes_with_its_way_to_the_answer(visit):
-    page = visit("chain", "#L0/0?show=1")
-    assert sorted(ids(page, ".line")) == ["L0/0,L1/0", "L1/0,L2/0", "L2/0,logit0"]
-
-
-def test_a_line_opens_and_the_address_keeps_it(visit):
+def test_a_box_opens_to_its_concepts_and_all_of_its_lines(visit):
     page = visit("chain")
-    page.locator("#prune").fill("3")
-    click_line(page, "L1/0,L2/0")
+    assert sorted(ids(page, ".box")) == ["L1/0", "L2/1", "group L0/0", "logit0"]
+    expect(box(page, "group L0/0").locator(".effect")).to_have_text("without it: 40% (−1.5)")
+    box(page, "group L0/0").click()
     page.reload()
-    expect(page.locator("#panel")).to_contain_text("The first lowers the second, by 50%")
-    expect(page.locator(".card")).to_have_count(4)
+    expect(page.locator(".panel h2")).to_contain_text("a: b, c & d")
+    assert ids(page, ".panel .row", "data-to") == ["L0/0", "L2/0", "L1/0", "L1/error0", "logit0", "L1/0"]
+    expect(page.locator(".panel .row > b")).to_have_text(["lowers, 50%", "50%", "90%", "75%"])
+    page.locator(".panel .row").first.click()
+    expect(page.locator(".worth")).to_have_text("without it: −0.50")
+    assert ids(page, ".chosen") == ["group L0/0"]
 
 
-@pytest.mark.parametrize(
-    "address", ["#L99/1", "#?card=L99/1", "#?line=a,b", "#?show=lots", "#?group=L99/1,L0/0:a", "#%"]
-)
+def test_a_line_says_whether_attention_carries_it_and_from_where(visit):
+    page = visit("chain")
+    assert ids(page, ".graph .carried") == ["group L0/0,L1/0"]
+    click_line(page, "L1/0,group L0/0")
+    page.reload()
+    expect(page.locator(".panel")).to_contain_text("The first lowers the second, by 50%")
+    expect(page.locator(".panel")).to_contain_text("stays on the same token")
+    click_line(page, "group L0/0,L1/0")
+    darkness = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]"
+    none, weak, peak = (page.locator(".panel canvas").evaluate(darkness, at) for at in ([5, 5], [155, 155], [155, 5]))
+    assert none > weak > peak == 0
+
+
+def test_on_a_phone_a_tap_opens_the_line_under_it(visit):
+    page = visit("smartcirc", width=390)
+    lines = ids(page, ".graph .line")
+    opened = []
+    for line in lines:
+        click_line(page, line)
+        opened += ids(page, ".line.near")
+        page.keyboard.press("Escape")
+    assert len(lines) > 8 and opened == lines
+
+
+@pytest.mark.parametrize("address", ["#L99/1", "#?box=L99/1", "#?line=a,b", "#%"])
 def test_a_wrong_address_of_a_circuit_gets_a_message(visit, address):
     page = visit("chain", address)
     expect(page.locator("#notice")).to_be_visible()
-    expect(page.locator(".card.feature")).to_have_count(4)
+    expect(page.locator(".box")).to_have_count(4)
 
 
-def test_the_keyboard_reaches_a_cards_details_and_comes_back(visit):
+def test_the_keyboard_reaches_the_details_of_a_box_and_comes_back(visit):
     page = visit("explain")
-    face = page.locator(".card.feature .face").nth(3)
-    face.focus()
+    chosen = page.locator(".box:not(.logit)").first
+    chosen.focus()
     page.keyboard.press("Space")
-    expect(page.locator("#panel h2")).to_be_focused()
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    expect(page.locator(".panel h2")).to_be_focused()
+    page.locator(".panel .example").first.press("Enter")
     assert page.locator("dialog .tile").first.bounding_box()["width"] > 500
     page.keyboard.press("Escape")
     expect(page.locator("dialog")).to_have_count(0)
-    expect(page.locator("#worth")).to_be_visible()
+    expect(page.locator(".worth")).to_be_visible()
     page.keyboard.press("Escape")
-    expect(face).to_be_focused()
-    expect(page.locator("#worth")).to_have_count(0)
+    expect(chosen).to_be_focused()
+    expect(page.locator(".worth")).to_have_count(0)
 
 
-def test_a_phone_shows_a_card_with_its_details(visit):
+def test_a_phone_shows_a_box_with_its_details(visit):
     page = visit("explain", width=390)
-    chosen = page.locator(".card.feature").last
+    chosen = page.locator(".box").last
     chosen.click()
-    expect(page.locator("#worth")).to_be_in_viewport()
+    expect(page.locator(".worth")).to_be_in_viewport()
     expect(chosen).to_be_in_viewport(ratio=1)
-    assert chosen.bounding_box()["y"] + chosen.bounding_box()["height"] < page.locator("#panel").bounding_box()["y"]
+    assert chosen.bounding_box()["y"] + chosen.bounding_box()["height"] < page.locator(".panel").bounding_box()["y"]
 
 
-def test_a_spot_lists_the_concepts_that_are_outlined_there(visit):
+def test_a_spot_lists_the_concepts_that_are_bright_there(visit, built):
+    nodes = Circuit.load(built / "explain" / "circuit.json").nodes
+    maps = {node.id: np.array(node.details["heat"]) for node in nodes if node.details.get("whole", 1) <= 0.5}
+    bright = {name: (15 * heat / heat.max()).round() >= 8 for name, heat in maps.items()}
+    row, column = np.unravel_index(sum(bright.values()).argmax(), (4, 4))
     page = visit("explain")
-    page.locator("#spots").click(position={"x": 300, "y": 10})
+    side = page.locator(".spots").bounding_box()["width"] / 4
+    page.locator(".spots").click(position={"x": (column + 0.5) * side, "y": (row + 0.5) * side})
     page.reload()
-    nodes = page.evaluate("DATA.nodes.filter((node) => node.own?.[0].patches)")
-    # The tiny model's grid has four columns, so that is the fourth patch.
-    firing = [node["id"] for node in nodes if bytes.fromhex(node["own"][0]["patches"])[0] & 0b10000]
-    assert firing and ids(page, "#panel .row", "data-to") == firing
+    firing = {name for name, patches in bright.items() if patches[row, column]}
+    assert firing and set(ids(page, ".panel .row", "data-to")) == firing
 
 
 @WIDTHS
-def test_a_lead_opens_cards_and_enlarges_pictures(visit, width):
-    page = visit("lead", "#?show=1", width)
-    expect(page.locator("h1, #lead, h2.second").last).to_have_text("How the concepts connect")
-    expect(page.locator(".card.feature .badge")).to_have_text("3")
-    expect(page.locator("#panel .row")).to_have_count(0)
+def test_the_evidence_stands_under_the_graph_and_opens_concepts(visit, width):
+    page = visit("lead", width=width)
+    assert page.locator("#lead").bounding_box()["y"] > page.locator(".graph").bounding_box()["y"]
     page.click("img.zoom")
     assert page.locator("dialog img").bounding_box()["width"] > 300
     page.keyboard.press("Escape")
     page.click("[data-concept]")
-    expect(card(page, page.get_attribute("[data-concept]", "data-concept"))).to_be_in_viewport(ratio=1)
-    expect(page.locator("#worth")).to_be_in_viewport()
+    expect(page.locator(".panel h2")).to_contain_text(page.get_attribute("[data-concept]", "data-concept"))
+    expect(page.locator(".worth")).to_be_in_viewport()
 
 
 def test_a_circuit_works_in_a_notebooks_frame(visit):
     page = visit("chain")
     page.set_content(chain()._repr_html_())
-    page.frame_locator("iframe").locator('.card[data-id="L1/0"]').click()
-    expect(page.frame_locator("iframe").locator("#worth")).to_contain_text("0.25")
+    box(page.frame_locator("iframe"), "L1/0").click()
+    expect(page.frame_locator("iframe").locator(".worth")).to_contain_text("0.25")
+
+
+@pytest.fixture
+def lab(tmp_path):
+    "The address of a JupyterLab that serves `tmp_path`, with a place for a notebook's name."
+    token = secrets.token_hex()
+    folders = {
+        f"JUPYTER{kind}_DIR": str(tmp_path / kind) for kind in ("_RUNTIME", "_CONFIG", "_DATA", "LAB_WORKSPACES")
+    }
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"]
+    options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=os.environ | folders)
+    try:
+        while not list(tmp_path.glob("_RUNTIME/jpserver-*-open.html")):
+            assert server.poll() is None
+            time.sleep(0.2)
+        (about,) = tmp_path.glob("_RUNTIME/jpserver-*.json")
+        yield f"{json.loads(about.read_text())['url']}lab/tree/{{}}?token={token}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def test_steering_in_jupyterlab(browser, built, lab, tmp_path):
+    photo = built / "images" / MARKUP / f"{MARKUP}.png"
+    show = f"""
+        from PIL import Image
+        from visionclt import Circuit, load_run
+        circuit = Circuit.load({str(built / "explain" / "circuit.json")!r})
+        circuit.run, circuit.image = load_run({str(built / "run")!r}), Image.open({str(photo)!r})
+        circuit = circuit.regrouped(circuit.concepts[:2])
+        circuit""".replace("\n        ", "\n")
+    use = "circuit.save('saved.json'); print('edited', *circuit.widget.edit.concepts)"
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    cells = [nbformat.v4.new_code_cell(source) for source in (show, use)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "steer.ipynb")
+    pair = Circuit.load(built / "explain" / "circuit.json").concepts[:2]
+    patient = {"timeout": 240_000}
+
+    page = browser.new_page(viewport={"width": 1500, "height": 1200})
+    page.set_default_timeout(patient["timeout"])
+    page.goto(lab.format("steer.ipynb"))
+    expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle", **patient)
+    page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
+    live = page.frame_locator(".jp-OutputArea iframe:not([class])")
+    before, after = (live.locator(".answers td").nth(place) for place in (0, 1))
+    expect(before).to_be_visible(**patient)
+    expect(page.locator(".jp-OutputArea iframe:visible")).to_have_count(1)
+    box(live, f"group {pair[0]}").click()
+    live.get_by_label("Strength").fill("5")
+    expect(box(live, f"group {pair[0]}")).to_have_attribute("data-mark", "×5", **patient)
+    assert before.get_attribute("style") != after.get_attribute("style")
+    live.get_by_label("Name").fill(MARKUP)
+    live.get_by_label("Name").press("Enter")
+    expect(live.locator(".panel h2")).to_contain_text(MARKUP, **patient)
+
+    page.locator(".jp-Cell .cm-content").last.press("Control+Enter")
+    expect(page.locator(".jp-OutputArea").last).to_contain_text("edited {} {}".format(*sorted(pair)), **patient)
+    assert Circuit.load(tmp_path / "saved.json").group(MARKUP).members == tuple(map(str, pair))
+
+    with page.expect_response(lambda response: response.request.method == "PUT" and "steer.ipynb" in response.url):
+        page.keyboard.press("Control+s")
+    sessions = lab.replace("lab/tree/{}", "api/sessions{}")
+    page.request.delete(sessions.format(f"/{page.request.get(sessions.format('')).json()[0]['id']}"))
+    page.goto(lab.format("steer.ipynb"))
+    static = page.frame_locator(".jp-OutputArea iframe[class]")
+    box(static, f"group {pair[0]}").click()
+    expect(static.locator(".panel h2")).to_be_visible()
+    expect(static.get_by_label("Strength")).to_have_count(0)
+    page.wait_for_timeout(8000)
+    page.close()
 
 
 @pytest.mark.parametrize(
     "query, found",
     [
-        ("sky", ["L2/60", "L1/9", "L0/3", "L0/2"]),
-        ("Skies", ["L2/60", "L1/9", "L0/3", "L0/2"]),
+        ("sky", ["L2/60", "L1/9", "L0/3"]),
+        ("Skies", ["L2/60", "L1/9", "L0/3"]),
         ("blue sky", ["L0/2", "L1/9"]),
         ("stripe", ["L2/4"]),
         ("leaves", ["L2/5"]),
@@ -349,12 +387,20 @@ def test_a_search_that_finds_nothing_says_what_to_try(visit):
     for query, words in {
         "L99/1": "go from L0/0 to L2/63",
         "leaf": "Other layers have 1",
+        "shark": "No concept of this run shows “shark”",
         "hsuky": "find RUN --text",
     }.items():
         page.fill("#search", query)
         expect(page.locator("#nothing")).to_contain_text(words)
     page.locator("#nothing").get_by_role("link", name="husky").click()
     expect(page.locator(".entry")).to_contain_text("L0/1")
+
+
+def test_a_longer_phrase_is_offered_and_not_mixed_in(visit):
+    page = visit("site", "#?q=sky")
+    page.locator(".chips").get_by_role("link", name="blue sky").click()
+    expect(page).to_have_title(re.compile("^Search for blue sky"))
+    assert ids(page, ".entry .strip") == ["L0/2", "L1/9"]
 
 
 def test_a_search_leads_to_the_class_of_that_name_only(visit):
@@ -370,13 +416,18 @@ def test_back_returns_to_the_same_results_and_place(visit):
     expect(page.locator("#total")).to_have_text("192 concepts")
     page.select_option("#layer", "layer 1")
     page.select_option("#order", "by number")
-    page.get_by_role("button", name="Show more").click()
+    page.get_by_role("button", name="Show more").press("Enter")
+    expect(page.locator(".entry").nth(48)).to_be_focused()
     page.locator(".entry").nth(55).scroll_into_view_if_needed()
     place = page.evaluate("scrollY")
     page.locator(".entry").nth(55).click()
     page.reload()
     expect(page.locator(".page > h2")).to_contain_text("L1/55")
+    expect(page).to_have_title(re.compile("L1/55"))
+    page.locator(".example").first.click()
     page.go_back()
+    expect(page.locator("dialog")).to_have_count(0)
+    expect(page.locator(".entry").nth(55)).to_be_focused()
     expect(page.locator(".entry")).to_have_count(64)
     assert page.evaluate("scrollY") == place > 1000
     page.fill("#search", "sky")
@@ -402,25 +453,26 @@ def test_classes_have_their_own_circuits(visit):
         page.get_by_role("link", name="Classes").click()
         page.fill("#filter", name[:4])
         page.locator("#classes a").click()
+        label = page.evaluate("name => classOf(name)", name)
         expect(page.locator(".page > h2")).to_have_text(f"Concept circuit for {name}")
-        expect(page.locator("#few")).to_have_count(0)
-        circuits.append(set(ids(page, ".card")))
-    assert min(map(len, circuits)) > 3 and len(circuits[0] & circuits[1]) <= 1
+        circuits.append(set(page.evaluate("label => classCircuit(label).then((c) => Object.keys(c.top))", label)))
+    shared = circuits[0] & circuits[1]
+    assert min(map(len, circuits)) > 2 * len(shared)
 
-    page.locator(".card").first.click()
-    page.reload()
-    expect(page.locator("#panel #upstream")).to_be_visible()
-    in_circuit = page.locator("#upstream .entry").all_inner_texts()
-    page.get_by_role("link", name="Open its own page").click()
-    expect(page.locator("#panel")).to_have_count(0)
-    assert page.locator("#upstream .entry").all_inner_texts() == in_circuit
+    page.get_by_label("Compare with").select_option(label=MARKUP)
+    expect(page.locator("#shared")).to_contain_text(f"share {len(shared)} of their {len(circuits[0] | circuits[1])}")
+    expect(page.locator(".graph")).to_have_count(2)
+    concept = min(circuits[1])
+    visit("site", f"#class/{LABELS[1]}?box={concept}").get_by_role("link", name="Open its own page").click()
+    expect(page.locator(".panel")).to_have_count(0)
+    expect(page.locator(".page > h2")).to_contain_text(concept)
 
 
-def test_classes_with_one_indexed_photo_or_none_say_so(visit):
+def test_no_circuit_rests_on_one_indexed_photo(visit):
     page = visit("small site", "#classes")
-    expect(page.locator("#absent")).to_contain_text("3 photos, and 1 class has none")
-    page.locator("#classes a").first.click()
-    expect(page.locator("#few")).to_contain_text("only one indexed photo")
+    expect(page.locator("#absent")).to_contain_text("too few among them for a circuit")
+    single = page.evaluate("photoCounts.indexOf(1)")
+    expect(visit("small site", f"#class/{single}").locator("#message")).to_contain_text("has 1 photo of")
 
 
 @pytest.mark.parametrize(
@@ -453,7 +505,7 @@ def test_a_data_file_that_fails_to_load_is_named(browser, built, tmp_path, addre
 @pytest.mark.parametrize("name", ["bare site", "bare page"])
 def test_pages_without_photos(visit, built, name):
     page = visit(name)
-    expect(page.locator(".strip .inside").first).to_be_visible()
+    expect(page.locator(".tile canvas").first).to_be_visible()
     expect(page.locator("footer")).not_to_contain_text("copies of photos")
     texts = [file.read_bytes() for file in (built / name).rglob("*.*") if file.suffix != ".png"]
     assert not any(mark in text for text in texts for mark in (b"JFIF", b"001.png"))

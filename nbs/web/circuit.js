@@ -1,226 +1,138 @@
-// A circuit's graph, tools and panel, kept in step with the address.
+// A circuit's opening, graph and panel. `circuit` is what visionclt.viz.page.circuit_data wrote.
 
-const LARGE_GRAPH = 100;
-
-function legendOf(circuit) {
-  const has = (key) => circuit.nodes.some((node) => node[key]);
-  return el("p", { class: "hint legend" },
-    "Read from the bottom up. A ", el("b", { class: "up" }, "blue"), " line raises what it points to, and an ",
-    el("b", { class: "down" }, "orange"), " one lowers it. The wider, the more. ",
-    has("top") && "A card shows a photo with the concept outlined, then crops where it fires most. ",
-    circuit.unit && `A card's number is the ${circuit.unit}. `,
-    has("evidence") && "A badge says which evidence it is part of. ",
-    has("role") && "An orange card is functional, and a blue one passthrough. ",
-    has("verdict") && "An orange card is spurious, and a blue one causal. ",
-    "Click a card or a line.");
+function keyOf(lines, boxes) {
+  const sample = (line, text) => el("span", {},
+    el("svg", { viewBox: "0 -0.05 0.3 0.1" }, lineElement(line, {
+      curves: [[0, 0], [0, 0], [0.23, 0], [0.23, 0]], arrow: [[0.3, 0], [0.23, 0.04], [0.23, -0.04]], width: 0.022,
+    })), text);
+  const hasKinds = lines.some((line) => line.by_attention !== null);
+  const roles = [...new Set(present(boxes.map((box) => box.role)))].sort();
+  return el("p", { class: "key" },
+    lines.length > 0 && sample({ share: 1 }, hasKinds ? "raises, on the same token" : "raises"),
+    lines.some((line) => line.by_attention) && sample({ share: 1, by_attention: true }, "raises, carried by attention"),
+    lines.some((line) => line.share < 0) && sample({ share: -1 }, "lowers"),
+    roles.map((role) => el("span", { class: role }, role)));
 }
 
 class CircuitView {
-  // `path` is the page's own part of the address. In the explorer, `explorer.link` gives a concept's address, and
-  // `explorer.neighbours` the lists that its own page has.
-  constructor(circuit, path = "", explorer = {}) {
-    Object.assign(this, { circuit, path, explorer });
-    this.byId = new Map(circuit.nodes.map((node) => [node.id, node]));
-    this.ranked = circuit.nodes.filter((node) => node.kind !== "logit");
-    this.drawing = new Drawing(circuit.unit, {
-      openCard: (id) => this.openCard(id),
-      openLine: (id) => this.openLine(id),
-      tick: () => this.updateMerging(),
-    });
-    this.panel = el("aside", { id: "panel", "aria-label": "Details" });
-    const main = el("main", {}, legendOf(circuit), this.tools(), this.drawing.root, hint(circuit.caption));
-    this.root = el("div", { class: "circuit" }, main, this.panel);
-    new ResizeObserver(() => this.fitWidth()).observe(this.drawing.root);
-  }
-
-  tools() {
-    const most = this.ranked.length;
-    this.slider = el("input", { type: "range", id: "prune", min: Math.min(1, most), max: most });
-    // A large graph takes seconds to lay out, so it waits until the slider is let go.
-    const isLarge = () => this.slider.valueAsNumber > LARGE_GRAPH;
-    this.slider.addEventListener("input", () => (isLarge() ? this.showCount(this.slider.value) : this.prune()));
-    this.slider.addEventListener("change", () => isLarge() && this.prune());
-    this.count = el("output");
-    this.groupName = el("input", { id: "group-name", placeholder: "Name for the group", "aria-label": "Name for the group" });
-    this.mergeButton = el("button", { id: "merge", onclick: () => this.merge() });
-    this.merging = el("span", { class: "merging", hidden: "" }, this.groupName, this.mergeButton);
-    this.toggle = el("button", { id: "group", onclick: () => this.setMerging(this.merging.hidden) }, "Group cards");
-    return el("div", { class: "tools" }, el("label", {}, "Show ", this.slider, this.count), this.toggle, this.merging);
-  }
-
-  // Show what the address says. The view must be on the page by now.
-  restore(settings) {
-    this.slider.value = numberSetting(settings, "show", 1, this.ranked.length) ?? this.circuit.start;
-    this.spot = this.circuit.image ? numberSetting(settings, "spot", 0, DATA.grid[0] * DATA.grid[1] - 1) : null;
-    this.added = settings.getAll("also").filter((id) => this.knows(id));
-    this.setGroups(this.readGroups(settings.getAll("group")));
-    this.card = null;
+  // Every one of `options` may be left out:
+  //   remember(settings) keeps what is open in the address;
+  //   more(box) gives further parts of the panel, for a box or for null;
+  //   marks(box) gives a few words to show on a box.
+  constructor(circuit, options = {}) {
+    this.options = options;
+    this.drawing = new Drawing(this);
+    this.main = el("main");
+    this.panel = el("aside", { class: "panel", "aria-label": "Details" });
+    this.root = el("div", { class: "circuit" }, this.main, this.panel);
+    this.box = null;
     this.line = null;
-    this.draw();
-    if (settings.has("card")) this.openCard(settings.get("card"));
+    this.spot = null;
+    this.show(circuit);
+    NARROW.addEventListener("change", () => this.root.isConnected && this.show(this.circuit));
+  }
+
+  show(circuit) {
+    this.circuit = circuit;
+    this.boxes = new Map(circuit.boxes.map((box) => [box.id, { ...box, shot: this.withSource(box.shot) }]));
+    this.drawnLines = circuit.lines.slice(0, circuit.drawn);
+    this.drawing.draw();
+    fill(this.main,
+      circuit.sentence && el("p", { class: "sentence" }, circuit.sentence),
+      circuit.rest && el("p", { class: "rest" }, circuit.rest),
+      this.drawing.root,
+      keyOf(this.drawnLines, circuit.boxes),
+      hint(circuit.notes.join(" ")));
+    if (!this.boxes.has(this.box)) this.box = null;
+    this.describe();
+  }
+
+  withSource(shot) {
+    return shot && { source: this.circuit.photos[shot.photo], ...shot };
+  }
+
+  // The photos on which a box's concepts fire most: each concept's strongest, then each one's next.
+  topShots(box) {
+    const shots = interleave(box.members.map((id) => this.circuit.top[id] ?? []));
+    const different = shots.filter((shot, place) => shots.findIndex((other) => other.photo === shot.photo) === place);
+    return different.map((shot) => this.withSource(shot));
+  }
+
+  // The box on the graph that is this one or holds it, if any does.
+  drawnBox(id) {
+    return [...this.drawing.boxes.keys()].find((drawn) => drawn === id || this.boxes.get(drawn).members.includes(id));
+  }
+
+  // Open what the address says. The view must be on the page by now.
+  restore(settings) {
+    const patches = this.circuit.image && DATA.grid[0] * DATA.grid[1];
+    this.spot = patches ? numberSetting(settings, "spot", 0, patches - 1) : null;
+    this.box = null;
+    this.line = null;
+    if (settings.has("box")) this.openBox(settings.get("box"));
     else if (settings.has("line")) this.openLine(settings.get("line"));
     else this.describe();
-  }
-
-  remember() {
-    writeAddress(this.path, {
-      show: this.slider.valueAsNumber !== this.circuit.start && this.slider.value,
-      also: this.added,
-      group: this.groups.map(({ group }) => `${group.ids.join(",")}:${group.name}`),
-      card: this.card,
-      line: this.line,
-      spot: this.spot,
-    });
-  }
-
-  knows(id) {
-    if (!this.byId.has(id)) notify(`This circuit has no node ${id}.`);
-    return this.byId.has(id);
-  }
-
-  // Each text is the members' ids, a colon, and the name. A node joins the first group that lists it.
-  readGroups(texts) {
-    const free = new Set(this.ranked.map((node) => node.id));
-    const groups = texts.map((text) => {
-      const [ids, ...name] = text.split(":");
-      return { ids: ids.split(",").filter((id) => this.knows(id) && free.delete(id)), name: name.join(":") };
-    });
-    return groups.filter((group) => group.ids.length > 1);
-  }
-
-  setGroups(groups) {
-    for (const old of this.groups ?? []) this.byId.delete(old.id);
-    this.groups = groups.map((group, number) => groupNode(group, number, this.byId));
-    for (const node of this.groups) this.byId.set(node.id, node);
-  }
-
-  draw() {
-    const wanted = new Set([...this.ranked.slice(0, this.slider.valueAsNumber).map((node) => node.id), ...this.added]);
-    const kept = this.circuit.nodes.filter((node) => node.kind === "logit" || wanted.has(node.id));
-    const ticked = this.ticked();
-    this.shown = shownPart(kept, this.groups, this.circuit.edges);
-    this.showCount(wanted.size);
-    this.drawing.draw(this.shown);
-    for (const box of this.root.querySelectorAll(".card input")) box.checked = ticked.includes(box.value);
-    this.updateMerging();
-  }
-
-  showCount(count) {
-    this.count.value = ` ${count} of ${this.ranked.length}`;
-  }
-
-  fitWidth() {
-    if (!this.shown || !this.root.isConnected || this.drawing.width === this.drawing.root.clientWidth) return;
-    this.draw();
-    this.drawing.highlight(this.shown.cardOf.get(this.card)?.id, this.line);
-  }
-
-  // Fill the panel. What is no longer on screen is no longer open.
-  describe() {
-    const line = this.shown.lines.find((each) => each.id === this.line);
-    const card = this.shown.cardOf.get(this.card);
-    if (!line) this.line = null;
-    if (!card) this.card = null;
-    if (card) fill(this.panel, cardPanel(this, this.byId.get(this.card)));
-    else if (line) fill(this.panel, linePanel(this, line));
-    else fill(this.panel, overviewPanel(this));
-    this.panel.scrollTop = 0;
-    this.root.classList.toggle("open", Boolean(card || line));
-    this.drawing.highlight(card?.id, this.line);
     this.remember();
   }
 
-  prune() {
-    this.added = [];
-    this.draw();
-    this.describe();
+  remember() {
+    this.options.remember?.({ box: this.box, line: this.line && lineId(this.line), spot: this.spot });
   }
 
-  // Add a node, and those on its strongest way to a card on screen, so that it does not float free.
-  addWithItsWay(id) {
-    if (!id || this.shown.cardOf.has(id) || this.added.includes(id)) return;
-    this.added.push(id);
-    this.addWithItsWay(this.circuit.edges.find((edge) => edge[0] === id)?.[1]);
+  describe() {
+    if (this.box) fill(this.panel, boxPanel(this, this.boxes.get(this.box)));
+    else if (this.line) fill(this.panel, linePanel(this, this.line));
+    else fill(this.panel, overviewPanel(this));
+    this.panel.scrollTop = 0;
+    this.root.classList.toggle("open", Boolean(this.box || this.line));
+    this.drawing.highlight(this.drawnBox(this.box), this.line && lineId(this.line));
+    this.mark();
   }
 
-  openCard(id) {
-    if (!this.knows(id)) return this.describe();
-    if (!this.shown.cardOf.has(id)) {
-      this.addWithItsWay(this.byId.get(id).members?.[0].id ?? id);
-      this.draw();
-    }
-    this.card = id;
-    this.line = null;
-    this.describe();
-    this.reveal(this.shown.cardOf.get(id).id);
+  mark() {
+    for (const [id, element] of this.drawing.boxes) element.dataset.mark = this.options.marks?.(this.boxes.get(id)) || "";
+  }
+
+  openBox(id) {
+    if (!this.boxes.has(id)) return notify(`This circuit has no box ${id}.`);
+    this.open(id, null);
   }
 
   openLine(id) {
-    this.card = null;
-    this.line = id;
-    this.describe();
-    if (this.line) this.panel.querySelector("h2").focus({ preventScroll: true });
-    else notify(`This graph has no line ${id.replace(",", " → ")}.`);
+    const line = this.circuit.lines.find((each) => lineId(each) === id);
+    if (!line) return notify(`This circuit has no line ${id.replace(",", " → ")}.`);
+    this.open(null, line);
   }
 
-  // Bring a card and its details into view, and put the keyboard's focus on the details.
-  reveal(cardId) {
-    const element = this.drawing.cards.get(cardId);
+  // The box of what is open, or the one that its line leaves.
+  openElement() {
+    return this.drawing.boxes.get(this.drawnBox(this.box ?? this.line?.source));
+  }
+
+  // Bring a box or a line into view with its details, and put the keyboard's focus on those.
+  open(box, line) {
+    this.box = box;
+    this.line = line;
+    this.describe();
+    this.remember();
     const isSheet = getComputedStyle(this.panel).position === "fixed";
-    element.scrollIntoView({ block: isSheet ? "start" : "nearest", inline: "nearest" });
-    if (!isSheet && this.root.getBoundingClientRect().top > innerHeight / 3) this.root.scrollIntoView();
+    (this.openElement() ?? this.drawing.root).scrollIntoView({ block: isSheet ? "start" : "nearest" });
     this.panel.querySelector("h2").focus({ preventScroll: true });
   }
 
   close() {
-    const opened = this.shown.cardOf.get(this.card ?? this.line?.split(",")[0]);
-    this.card = null;
+    if (document.querySelector("dialog")) return;
+    const opened = this.openElement();
+    this.box = null;
     this.line = null;
     this.describe();
-    this.drawing.cards.get(opened?.id)?.querySelector("button").focus({ preventScroll: true });
-  }
-
-  escape() {
-    if (document.querySelector("dialog")) return;
-    if (this.card || this.line) this.close();
-    else this.setMerging(false);
+    this.remember();
+    opened?.focus({ preventScroll: true });
   }
 
   pickSpot(patch) {
     this.spot = patch;
     this.describe();
-  }
-
-  ticked() {
-    return [...this.root.querySelectorAll(".card input:checked")].map((box) => box.value);
-  }
-
-  setMerging(on) {
-    this.merging.hidden = !on;
-    this.toggle.textContent = on ? "Cancel" : "Group cards";
-    this.root.classList.toggle("ticking", on);
-    this.groupName.value = "";
-    for (const box of this.root.querySelectorAll(".card input")) box.checked = false;
-    this.updateMerging();
-  }
-
-  updateMerging() {
-    const count = this.ticked().length;
-    this.mergeButton.disabled = count < 2;
-    this.mergeButton.textContent = count < 2 ? "Tick two cards or more" : `Merge ${count} cards`;
-  }
-
-  merge() {
-    const group = { ids: this.ticked(), name: this.groupName.value.trim() };
-    this.setGroups([...this.groups.map((node) => node.group), group]);
-    this.setMerging(false);
-    this.draw();
-    this.openCard(this.groups.at(-1).id);
-  }
-
-  ungroup(node) {
-    this.setGroups(this.groups.filter((other) => other !== node).map((other) => other.group));
-    this.draw();
-    this.openCard(node.members[0].id);
+    this.remember();
   }
 }

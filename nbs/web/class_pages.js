@@ -3,7 +3,7 @@
 const photoCounts = DATA.classes.map(() => 0);
 for (const label of DATA.imageClasses.filter((each) => each >= 0)) photoCounts[label] += 1;
 
-const hasCircuit = (label) => DATA.circuits && photoCounts[label] > 0;
+const hasCircuit = (label) => DATA.circuits && DATA.circuits.includes(label);
 
 // The classes whose names pass a test, in the order of the alphabet.
 function classesWith(test) {
@@ -30,7 +30,7 @@ function classList(settings) {
     const text = filter.value.trim();
     const holds = holding(text);
     const found = classesWith((name) => name.toLowerCase().includes(text.toLowerCase()) || holds(name));
-    const unindexed = (label) => el("span", { class: "hint" }, DATA.classes[label], " (no indexed photo)");
+    const unindexed = (label) => el("span", { class: "hint" }, DATA.classes[label], " (too few indexed photos)");
     total.textContent = text ? `${found.length} of ${counted(all.length, "class", "classes")}` : counted(all.length, "class", "classes");
     fill(chips, found.filter(hasCircuit).map((label) => classLink(label)), text && found.filter((label) => !hasCircuit(label)).map(unindexed));
     writeAddress("classes", { q: text });
@@ -39,9 +39,9 @@ function classList(settings) {
   filter.value = settings.get("q") ?? "";
   const indexed = counted(DATA.imageClasses.length, "photo");
   const limit = absent > 0 && el("p", { id: "absent" },
-    `The run's index has ${indexed}, and ${counted(absent, "class has", "classes have")} none among them and so no circuit here. `,
+    `The run's index has ${indexed}, and ${counted(absent, "class has", "classes have")} too few among them for a circuit here. `,
     "To draw one, run ", circuitCommand("NAME"), ".");
-  return { parts: [el("h2", {}, "Choose a class"), limit, el("div", { class: "tools" }, filter, total), chips], start: update };
+  return { parts: [el("h2", {}, "Choose a class"), limit, el("div", { class: "tools" }, filter, total), chips], start: update, title: "Classes" };
 }
 
 // The class that an address names, by its number or its name.
@@ -50,31 +50,48 @@ function classOf(text) {
   return /^\d+$/.test(text) && Number(text) < DATA.classes.length ? Number(text) : named[0];
 }
 
-function fewPhotos(label) {
-  const count = photoCounts[label];
-  if (count >= 5) return hint(`From its ${count} indexed photos.`);
-  const basis = count === 1 ? "only one indexed photo, so this circuit describes that photo" : `only ${count} indexed photos, so this circuit describes those`;
-  return el("p", { id: "few" }, `This class has ${basis} as much as the class. For one from more photos, run `, circuitCommand(DATA.classes[label]), ".");
+function tooFewPhotos(label) {
+  const name = DATA.classes[label];
+  return [`The run's index has ${counted(photoCounts[label], "photo")} of ${name}, which is too few for a circuit. Run `, circuitCommand(name), "."];
 }
 
-async function classNode({ id, excess, own }) {
-  const number = `${Number(excess.toPrecision(2)).toLocaleString("en")}×`;
-  return { ...(await inFull(conceptOf(id))), value: excess, number, own: withSources(own) };
+// A class's circuit, with the top photos of its concepts, which the site keeps with the concepts.
+async function classCircuit(label) {
+  const circuit = await load(`class-${label}`);
+  const full = await Promise.all(circuit.boxes.filter((box) => box.kind === "feature").map((box) => inFull(conceptOf(box.id))));
+  return { ...circuit, top: Object.fromEntries(full.map((concept) => [concept.id, concept.top])) };
+}
+
+function compareMenu(label, other) {
+  const onchange = (event) => (location.hash = addressOf(`class/${label}`, { with: event.target.value }));
+  const option = (each) => el("option", { value: each, selected: each === other && "" }, DATA.classes[each]);
+  const others = classesWith(() => true).filter((each) => each !== label && hasCircuit(each));
+  return others.length > 0 && el("label", { class: "tools" }, "Compare with", el("select", { onchange }, el("option", { value: "" }, "no other class"), others.map(option)));
+}
+
+function sharedConcepts(first, second) {
+  const shared = Object.keys(first.top).filter((id) => id in second.top);
+  const total = new Set([...Object.keys(first.top), ...Object.keys(second.top)]).size;
+  const marks = (box) => {
+    const count = box.members.filter((id) => shared.includes(id)).length;
+    return count > 0 && `${count} shared`;
+  };
+  return { marks, sentence: el("p", { id: "shared" }, `The circuits share ${shared.length} of their ${total} concepts.`) };
 }
 
 async function classPage(label, settings) {
-  const { nodes, edges } = await load(`class-${label}`);
-  const heading = el("h2", {}, `Concept circuit for ${DATA.classes[label]}`);
-  if (!nodes.length) return { parts: [heading, el("p", {}, "No concept of the last layers fires on this class's indexed photos.")] };
-  const circuit = {
-    nodes: await Promise.all(nodes.map(classNode)),
-    edges,
-    start: nodes.length,
-    unit: "activity on this class's photos, as a multiple of its average",
-    whole: NEIGHBOUR_SHARE,
-    ranking: "Most particular to the class",
-    caption: "It starts from the late concepts that set this class apart, and follows their strongest sources among those that are twice as active on its photos as on others.",
+  const other = settings.has("with") ? classOf(settings.get("with")) : undefined;
+  if (settings.has("with") && !hasCircuit(other)) notify(`There is no circuit of “${settings.get("with")}” to compare with.`);
+  const circuits = await Promise.all([label, other].filter(hasCircuit).map(classCircuit));
+  const { marks, sentence } = circuits.length > 1 ? sharedConcepts(...circuits) : {};
+  const more = (box) => box?.kind === "feature" && el("p", {}, el("a", { href: `#${box.id}` }, "Open its own page"));
+  const remember = (open) => writeAddress(`class/${label}`, { with: circuits.length > 1 && other, ...open });
+  const views = circuits.map((circuit, place) => new CircuitView(circuit, { more, marks, remember: place ? undefined : remember }));
+  const [first, second] = views.map((view) => [el("h2", {}, view.circuit.heading), view.root]);
+  return {
+    title: circuits[0].heading,
+    parts: [first[0], compareMenu(label, other), sentence, first[1], second],
+    start: () => views[0].restore(settings),
+    escape: () => views.forEach((view) => view.close()),
   };
-  const view = new CircuitView(circuit, `class/${label}`, { link: (node) => `#${node.id}`, neighbours: neighbourLists });
-  return { parts: [heading, fewPhotos(label), view.root], start: () => view.restore(settings), escape: () => view.escape() };
 }

@@ -1,6 +1,6 @@
 // Elements, names and messages. Text goes in as text nodes, never as markup.
 
-const SVG_TAGS = ["svg", "g", "path", "title"];
+const SVG_TAGS = ["svg", "g", "path"];
 
 // A child that is null, false or empty is left out.
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
@@ -39,10 +39,15 @@ function percent(share) {
   return `${size.toFixed(size < 0.95 ? 1 : 0)}%`;
 }
 
-function nameOf(node) {
-  if (!node.label) return "";
-  if (node.named_by === "model-labelled") return el("span", { class: "guessed", title: "model-labelled" }, node.label);
-  return el("span", { class: "given" }, node.label);
+// The first of each list, then the second of each, and so on.
+function interleave(lists) {
+  const longest = Math.max(0, ...lists.map((list) => list.length));
+  return Array.from({ length: longest }, (_, rank) => lists.flatMap((list) => list.slice(rank, rank + 1))).flat();
+}
+
+// The name of a box or a concept.
+function nameOf({ name, guessed }) {
+  return name && el("span", guessed ? { class: "guessed", title: "model-labelled" } : { class: "given" }, name);
 }
 
 const noticeBox = el("div", { id: "notice", role: "alert", hidden: "" });
@@ -56,6 +61,12 @@ function notify(text) {
 
 function dismissNotice() {
   noticeBox.hidden = true;
+}
+
+// A notice and an enlarged photo belong to the page on which they were opened.
+function dismissOverlays() {
+  dismissNotice();
+  document.querySelector("dialog")?.close();
 }
 
 function footer(hasPhotos) {

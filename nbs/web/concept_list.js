@@ -7,7 +7,7 @@ const ORDERS = {
   strongest: ["strongest first", (a, b) => b.peak - a.peak],
   frequent: ["most frequent first", (a, b) => b.frequency - a.frequency],
   rare: ["rarest first", (a, b) => (a.frequency || 1) - (b.frequency || 1)],
-  name: ["by name", (a, b) => !a.label - !b.label || a.label.localeCompare(b.label)],
+  name: ["by name", (a, b) => !a.name - !b.name || a.name.localeCompare(b.name)],
   number: ["by number", (a, b) => a.layer - b.layer || a.index - b.index],
 };
 
@@ -24,10 +24,10 @@ function strongestOfEachLayer() {
 // With no search, the best come first: the user's names, then one concept for each other name.
 const browsingOrder = (() => {
   const strongest = strongestOfEachLayer();
-  const named = strongest.filter((concept) => concept.label);
-  const firstOfName = new Map([...named].reverse().map((concept) => [concept.label, concept]));
+  const named = strongest.filter((concept) => concept.name);
+  const firstOfName = new Map([...named].reverse().map((concept) => [concept.name, concept]));
   const given = named.filter((concept) => concept.named_by === "user");
-  return [...new Set([...given, ...named.filter((concept) => firstOfName.get(concept.label) === concept), ...named, ...strongest])];
+  return [...new Set([...given, ...named.filter((concept) => firstOfName.get(concept.name) === concept), ...named, ...strongest])];
 })();
 
 function nothingFound(query, layer, elsewhere) {
@@ -36,8 +36,10 @@ function nothingFound(query, layer, elsewhere) {
     const link = el("a", { href: addressOf("", { q: query }) }, counted(elsewhere, "concept"));
     return el("p", {}, `Nothing in layer ${layer} matches “${query}”. Other layers have `, link, ".");
   }
-  const names = new Set(concepts.map((concept) => concept.label));
-  const known = new Set([...vocabulary.keys(), ...[...names].flatMap(wordsIn).filter((word) => word.length > 2)]);
+  if (phrasesFor(query, vocabulary).exact.length) return el("p", {}, `No concept of this run shows “${query}”.`);
+  const names = new Set(concepts.map((concept) => concept.name));
+  const shown = [...vocabulary.keys()].filter((word) => vocabulary.get(word).length > 0);
+  const known = new Set([...shown, ...[...names].flatMap(wordsIn).filter((word) => word.length > 2)]);
   const near = nearWords(query, [...known]).map((word) => el("a", { href: addressOf("", { q: word, layer }) }, word));
   return [
     el("p", {}, `No concept matches “${query}”.`, near.length > 0 && " These words are near it:"),
@@ -54,6 +56,11 @@ function classLinksFor(query) {
   return [exact.map((label) => classLink(label, "Circuit for ")), others];
 }
 
+function longerPhraseLinks(query) {
+  const link = (phrase) => el("a", { href: addressOf("", { q: phrase }) }, phrase);
+  return phrasesFor(query, vocabulary).longer.slice(0, 12).map(link);
+}
+
 class ConceptList {
   constructor(settings) {
     const option = (value, text) => el("option", { value }, text);
@@ -67,7 +74,7 @@ class ConceptList {
     this.classes = el("div", { class: "chips" });
     this.nothing = el("div", { id: "nothing" });
     this.results = el("div", { class: "entries" });
-    this.more = el("button", { onclick: () => this.update(this.limit + 2 * FIRST_PAGE) }, "Show more");
+    this.more = el("button", { onclick: () => this.showMore() }, "Show more");
     const tools = el("div", { class: "tools" }, this.search, this.layer, this.order, this.total);
     this.parts = [tools, this.nothing, this.classes, this.results, this.more];
     this.settings = settings;
@@ -80,6 +87,13 @@ class ConceptList {
     this.layer.value = numberSetting(this.settings, "layer", 0, layerCount - 1) ?? "";
     this.order.value = Object.hasOwn(ORDERS, order) ? order : "best";
     this.update(numberSetting(this.settings, "show", 1, concepts.length + 2 * FIRST_PAGE) ?? FIRST_PAGE);
+  }
+
+  // The keyboard goes on from the first of the new concepts.
+  showMore() {
+    const shown = this.limit;
+    this.update(shown + 2 * FIRST_PAGE);
+    this.results.children[shown].focus({ preventScroll: true });
   }
 
   matches(query) {
@@ -99,8 +113,9 @@ class ConceptList {
     this.total.textContent = counted(found.length, "concept");
     this.more.hidden = found.length <= limit;
     fill(this.nothing, !found.length && nothingFound(query, layer, matches.length));
-    fill(this.classes, query && classLinksFor(query));
+    fill(this.classes, query && [classLinksFor(query), longerPhraseLinks(query)]);
     fill(this.results, found.slice(0, limit).map((concept) => entry(concept)));
+    setTitle(query ? `Search for ${query}` : "Concepts");
     writeAddress("", { q: query, layer, order: order !== "best" && order, show: limit !== FIRST_PAGE && limit });
   }
 }

@@ -52,16 +52,13 @@ function histogram(concept) {
 
 async function conceptPage(listed) {
   const concept = await inFull(listed);
-  const how = !concept.whole && concept.top.length > 0 && " Each crop stands beside its photo, with the place outlined.";
-  const promoted = concept.promotes.map((label) => el("span", {}, DATA.labels[label]));
+  const how = !concept.whole && concept.top.length > 0 && " Each crop stands beside its photo, which is bright where the concept fires.";
   const parts = [
-    el("h2", {}, nameOf(concept), " ", el(concept.label ? "small" : "span", {}, concept.id)),
+    el("h2", {}, nameOf(concept), " ", el(concept.name ? "small" : "span", {}, concept.id)),
     hint(`It ${rateOf(concept)}.`, how, " To name it: ", el("code", {}, `visionclt name RUN ${concept.id} "a name"`)),
     examples(concept.top),
-    el("div", { class: "halves" },
-      section(`Activations, from 0 to ${concept.peak} (log count)`, histogram(concept)),
-      section("Classes that it promotes directly", promoted.length > 0 && el("div", { class: "chips" }, promoted))),
+    section(`Activations, from 0 to ${concept.peak} (log count)`, histogram(concept)),
     neighbourLists(concept),
   ];
-  return { parts };
+  return { parts, title: `${concept.name} ${concept.id}`.trim() };
 }

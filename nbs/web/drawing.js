@@ -1,115 +1,87 @@
-// Cards and lines on the page. The layout is turned so that the answer is at the top and early layers are below.
+// Boxes and lines on the page, at the places that visionclt.viz.diagram gave them. Its unit, the inch, is 1em here.
 
-const ROW_GAP = 44;
-const ARROW = 7;
-const NARROW = "(max-width: 590px)"; // where circuit.css makes the cards smaller
+const NARROW = matchMedia("(max-width: 560px)");
+const TAP_REACH = 16; // pixels
 
-function headingOf(node) {
-  if (["logit", "input", "group"].includes(node.kind)) return "";
-  return `layer ${node.layer}`;
+const lineId = (line) => `${line.source},${line.target}`;
+
+const wordsFor = (box) => box.name || box.about;
+
+function lineClasses(line) {
+  return present(["line", line.share < 0 ? "down" : "up", line.by_attention && "carried"]).join(" ");
 }
 
-// The cards' ids in rows, from the earliest. A stage that is too wide takes several rows.
-function rowsOf(cards, sizes, room) {
-  const stages = [...new Set(cards.map((card) => card.stage))].sort((a, b) => a - b);
-  return stages.flatMap((stage) => {
-    const ids = cards.filter((card) => card.stage === stage).map((card) => card.id);
-    const widest = Math.max(...ids.map((id) => sizes[id][1]));
-    const fitting = Math.max(1, Math.floor((0.95 * room) / (widest + 2 * MARGIN)));
-    return wrap(ids, Object.fromEntries(ids.map((id) => [id, [1, 1]])), fitting);
-  });
+function lineElement(line, { curves, arrow, width }) {
+  return el("g", { class: lineClasses(line), "data-id": lineId(line) },
+    el("path", { class: "stroke", d: `M${curves[0]} C${curves.slice(1).join(" ")}`, "stroke-width": width }),
+    el("path", { class: "arrow", d: `M${arrow.join(" ")}z` }));
 }
 
-// `points` run from the source to the target.
-function lineElement(line, points, open) {
-  const width = 1 + (matchMedia(NARROW).matches ? 3 : 5) * Math.sqrt(Math.min(1, Math.abs(line.share)));
-  const [tipX, tipY] = points.at(-1);
-  const base = tipY + (line.backward ? -ARROW : ARROW);
-  const shortOfTip = line.backward ? Math.min : Math.max;
-  const route = points.map(([x, y]) => [x, shortOfTip(y, base)]);
-  const curves = route.slice(1).map(([x, y], place) => {
-    const [fromX, fromY] = route[place];
-    const middle = (fromY + y) / 2;
-    return `C${fromX},${middle} ${x},${middle} ${x},${y}`;
-  });
-  const d = `M${route[0]} ${curves.join(" ")}`;
-  const wing = 2.5 + width / 2;
-  const classes = present(["line", line.share < 0 ? "down" : "up", line.backward && "backward"]);
-  return el("g", { class: classes.join(" "), "data-id": line.id, onclick: open },
-    el("title", {}, `${wordsFor(line.source)} → ${wordsFor(line.target)}`),
-    el("path", { class: "reach", d }),
-    el("path", { class: "stroke", d, "stroke-width": width }),
-    el("path", { class: "arrow", d: `M${tipX},${tipY} L${tipX - wing},${base} L${tipX + wing},${base}z` }));
+// The box on the circuit's own photo, and then crops of `top`.
+function boxPictures(box, top, side) {
+  const own = box.shot && wholePhoto(box.shot);
+  own?.classList.toggle("gathered", box.gathered);
+  const tiles = present([own, top.slice(0, own ? 2 : 3).map(crop)]);
+  return el("span", { class: "pictures", style: `--side:${side}em` }, tiles);
+}
+
+function boxElement(box, top, { size, words, picture, bar }, [x, y], open) {
+  const style = `left:${x - size[0] / 2}em;top:${y - size[1] / 2}em;width:${size[0]}em;height:${size[1]}em`;
+  const classes = present(["box", box.kind, box.role]).join(" ");
+  return el("button", { class: classes, "data-id": box.id, style, onclick: open },
+    words.map(([kind, text]) => el("span", { class: kind }, text)),
+    picture > 0 && boxPictures(box, top, picture),
+    box.effect && el("span", { class: bar < 0 ? "effect down" : "effect", style: `--bar:${box.role ? 0 : 100 * Math.abs(bar)}%` }, box.effect));
+}
+
+// How many pixels a pointer is from a line.
+function distanceTo(element, event) {
+  const path = element.querySelector(".stroke");
+  const toScreen = path.getScreenCTM();
+  const length = path.getTotalLength();
+  let least = Infinity;
+  for (let along = 0; along <= length; along += 0.02) {
+    const { x, y } = path.getPointAtLength(along).matrixTransform(toScreen);
+    least = Math.min(least, Math.hypot(x - event.clientX, y - event.clientY));
+  }
+  return least;
 }
 
 class Drawing {
-  // `actions` has `openCard`, `openLine` and `tick`. `unit` says what a card's number is.
-  constructor(unit, actions) {
-    this.unit = unit;
-    this.actions = actions;
-    this.graph = el("div", { class: "graph" });
-    this.root = el("div", { class: "scroll" }, this.graph);
-    this.cards = new Map();
-    this.lines = new Map();
+  // `view` is the CircuitView, which opens what is clicked.
+  constructor(view) {
+    this.view = view;
+    this.root = el("div", { class: "frame" });
   }
 
-  // The cards go on the page first, since a card is as tall as its name makes it.
-  draw({ cards, lines }) {
-    const { openCard, openLine, tick } = this.actions;
-    const fromTop = [...cards].sort((a, b) => b.stage - a.stage);
-    this.cards = new Map(fromTop.map((card) => [card.id, cardElement(card, this.unit, () => openCard(card.id), tick)]));
-    fill(this.graph, [...this.cards.values()]);
-    this.width = this.root.clientWidth;
-    if (!cards.length) return;
-
-    this.sizes = new Map([...this.cards].map(([id, element]) => [id, { width: element.offsetWidth, height: element.offsetHeight }]));
-    const { rows, centres, routes, width, height } = this.arrange(cards, lines);
-    for (const [id, element] of this.cards) {
-      element.style.left = `${centres[id][0] - this.sizes.get(id).width / 2}px`;
-      element.style.top = `${centres[id][1] - this.sizes.get(id).height / 2}px`;
-    }
-    this.lines = new Map(lines.map((line, n) => [line, lineElement(line, routes[n], () => openLine(line.id))]));
-    const bands = rows.map((row) => this.band(row, cards.find((card) => card.id === row[0]), centres[row[0]][1]));
-    this.graph.prepend(...present(bands), el("svg", { class: "lines", width, height }, [...this.lines.values()].reverse()));
-    this.graph.style.cssText = `width:${width}px;height:${height}px`;
-    this.root.scrollLeft = centres[fromTop[0].id][0] - this.width / 2;
+  draw() {
+    const { view } = this;
+    const { size, faces, centres, strokes } = view.circuit.layouts[NARROW.matches ? "narrow" : "wide"];
+    const [width, height] = size;
+    this.boxes = new Map(Object.keys(centres).map((id) => {
+      const box = view.boxes.get(id);
+      return [id, boxElement(box, view.topShots(box), faces[id], centres[id], () => view.openBox(id))];
+    }));
+    this.lines = new Map(view.drawnLines.map((line, place) => [line, lineElement(line, strokes[place])]));
+    const attributes = { viewBox: `0 0 ${width} ${height}`, onclick: (event) => this.openNearest(event) };
+    const lines = el("svg", attributes, [...this.lines.values()].reverse());
+    const style = `font-size:min(150px,${100 / width}cqw);width:${width}em;height:${height}em`;
+    fill(this.root, width > 0 && el("div", { class: "graph", style }, lines, [...this.boxes.values()]));
   }
 
-  // The layout, in pixels from the graph's top left corner.
-  arrange(cards, lines) {
-    const narrow = matchMedia(NARROW).matches;
-    const scale = narrow ? 66 : 130; // pixels to one of the layout's units
-    const gutter = narrow ? 0 : 48; // for the layers' headings
-    const room = (this.width - gutter) / scale;
-    const sizes = {};
-    for (const [id, size] of this.sizes) sizes[id] = [size.height / scale, size.width / scale];
-    const rows = rowsOf(cards, sizes, room);
-    const ends = lines.map(({ source, target, backward }) => (backward ? [target.id, source.id] : [source.id, target.id]));
-    const layout = layOut(rows, sizes, ends, ROW_GAP / scale, room);
-
-    const boxes = Object.entries(layout.centres);
-    const last = Math.max(...boxes.map(([id, [x]]) => x + sizes[id][0] / 2));
-    const reaches = boxes.map(([id, [, y]]) => Math.abs(y) + sizes[id][1] / 2 + MARGIN);
-    const lanes = layout.routes.map((route) => Math.max(...route.map(([, y]) => Math.abs(y) + LANE / 2)));
-    const half = Math.max(room / 2, ...reaches, ...lanes);
-    const onPage = ([x, y]) => [gutter + (y + half) * scale, 12 + (last - x) * scale];
-    const routes = layout.routes.map((route, n) => (lines[n].backward ? [...route].reverse() : route).map(onPage));
-    const centres = Object.fromEntries(boxes.map(([id, centre]) => [id, onPage(centre)]));
-    return { rows, centres, routes, width: Math.floor(gutter + 2 * half * scale), height: 24 + last * scale };
+  // Lines run close together, so a tap opens the nearest and not the one on top.
+  openNearest(event) {
+    const distances = [...this.lines].map(([line, element]) => ({ line, distance: distanceTo(element, event) }));
+    const [nearest] = distances.sort((a, b) => a.distance - b.distance);
+    if (nearest?.distance <= TAP_REACH) this.view.openLine(lineId(nearest.line));
   }
 
-  band(row, first, middle) {
-    const height = 12 + Math.max(...row.map((id) => this.sizes.get(id).height));
-    const style = `top:${middle - height / 2}px;height:${height}px`;
-    return headingOf(first) && el("div", { class: "band", style }, el("span", {}, headingOf(first)));
-  }
-
-  // Bring out a card with its lines, or one line. The elements stay, so the keyboard's focus does too.
-  highlight(cardId, lineId) {
-    this.graph.classList.toggle("focused", Boolean(cardId || lineId));
-    for (const [id, element] of this.cards) element.classList.toggle("chosen", id === cardId);
+  // Bring out a box with its lines, or one line. The elements stay, so the keyboard's focus does too.
+  highlight(boxId, openLineId) {
+    this.root.classList.toggle("focused", Boolean(boxId || openLineId));
+    for (const [id, element] of this.boxes) element.classList.toggle("chosen", id === boxId);
     for (const [line, element] of this.lines) {
-      element.classList.toggle("near", line.id === lineId || [line.source.id, line.target.id].includes(cardId));
+      element.classList.toggle("near", lineId(line) === openLineId || [line.source, line.target].includes(boxId));
     }
   }
 }

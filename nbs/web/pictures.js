@@ -1,14 +1,19 @@
-// Photos and crops. A shot is a concept on one photo: `source` is the photo's address, `patches` has a bit for each
-// patch, and `box` is the crop's left, top and side, as shares of the photo. A whole-image concept has neither.
+// Photos and crops. A shot is a concept on one photo: `source` is the photo's address, `heat` has a word for each row
+// of patches and a hexadecimal digit for each patch, and `box` is the crop's left, top and side, as shares of the photo.
+// A whole-image concept has neither.
+
+const SHADE = [24, 28, 44]; // as in visionclt.viz.thumbnails
+const DARKEST = 0.7;
+const FULLY_LIT = 0.8;
+const SHADE_SIDE = 160;
 
 function firesOn(shot, patch) {
-  const digit = parseInt(shot?.patches?.[patch >> 2] ?? "0", 16);
-  return Boolean(digit & (8 >> patch % 4));
+  return parseInt(shot?.heat?.replaceAll(" ", "")[patch], 16) >= 8;
 }
 
 function tile(...children) {
   const [rows, columns] = DATA.grid ?? [1, 1];
-  return el("span", { class: "tile", style: `aspect-ratio:${columns}/${rows}` }, children);
+  return el("span", { class: "tile", style: `--aspect:${columns / rows}` }, children);
 }
 
 function photoElement(shot, style = null) {
@@ -16,31 +21,39 @@ function photoElement(shot, style = null) {
   return el("img", { src: shot.source, alt: shot.about ?? "", style, loading: "lazy", draggable: "false", onerror: missing });
 }
 
-// A line around the patches that pass `isInside`. With no photo under them, they are filled.
-function outline(isInside, filled) {
-  const [rows, columns] = DATA.grid;
-  const fires = (x, y) => x >= 0 && x < columns && y >= 0 && y < rows && isInside(y * columns + x);
-  let border = "";
-  let inside = "";
-  for (let y = 0; y < rows; y++) {
-    for (let x = 0; x < columns; x++) {
-      if (!fires(x, y)) continue;
-      inside += `M${x},${y}h1v1h-1z`;
-      if (!fires(x, y - 1)) border += `M${x},${y}h1`;
-      if (!fires(x, y + 1)) border += `M${x},${y + 1}h1`;
-      if (!fires(x - 1, y)) border += `M${x},${y}v1`;
-      if (!fires(x + 1, y)) border += `M${x + 1},${y}v1`;
-    }
-  }
-  return el("svg", { viewBox: `0 0 ${columns} ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    filled && el("path", { class: "inside", d: inside }),
-    el("path", { class: "shadow", d: border }),
-    el("path", { class: "border", d: border }));
+// A heat map, enlarged smoothly: a level from 0 to 1 for each pixel of a square.
+function smoothLevels(heat) {
+  const rows = heat.split(" ");
+  const greys = [...rows.join("")].flatMap((digit) => [17 * parseInt(digit, 16), 0, 0, 255]);
+  const small = new OffscreenCanvas(rows[0].length, rows.length);
+  small.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(greys), small.width), 0, 0);
+  const large = new OffscreenCanvas(SHADE_SIDE, SHADE_SIDE).getContext("2d");
+  large.imageSmoothingQuality = "high";
+  large.drawImage(small, 0, 0, SHADE_SIDE, SHADE_SIDE);
+  const { data } = large.getImageData(0, 0, SHADE_SIDE, SHADE_SIDE);
+  return Float32Array.from({ length: SHADE_SIDE ** 2 }, (_, pixel) => data[4 * pixel] / 255);
+}
+
+// What is laid over a photo: dark where the heat is low, with a line where it is half of its peak.
+function shade(heat) {
+  const levels = smoothLevels(heat);
+  const pixels = new ImageData(SHADE_SIDE, SHADE_SIDE);
+  levels.forEach((level, pixel) => {
+    const right = (pixel + 1) % SHADE_SIDE ? levels[pixel + 1] : level;
+    const slope = Math.hypot(right - level, (levels[pixel + SHADE_SIDE] ?? level) - level);
+    const line = 0.8 * Math.max(0, 1 - Math.abs(level - 0.5) / slope);
+    const darkness = DARKEST * Math.max(0, 1 - level / FULLY_LIT) ** 1.5 * (1 - line);
+    const white = line / (line + darkness || 1);
+    SHADE.forEach((part, channel) => (pixels.data[4 * pixel + channel] = part + (255 - part) * white));
+    pixels.data[4 * pixel + 3] = 255 * (line + darkness);
+  });
+  const canvas = el("canvas", { width: SHADE_SIDE, height: SHADE_SIDE });
+  canvas.getContext("2d").putImageData(pixels, 0, 0);
+  return canvas;
 }
 
 function wholePhoto(shot) {
-  const line = shot.patches && outline((patch) => firesOn(shot, patch), !shot.source);
-  return tile(shot.source && photoElement(shot), line);
+  return tile(shot.source && photoElement(shot), shot.heat && shade(shot.heat));
 }
 
 const hasCrop = (shot) => Boolean(shot.source && shot.box);

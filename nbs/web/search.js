@@ -32,24 +32,23 @@ function holding(query) {
   };
 }
 
-// The first of each list, then the second of each, and so on.
-function interleave(lists) {
-  const longest = Math.max(0, ...lists.map((list) => list.length));
-  return Array.from({ length: longest }, (_, rank) => lists.flatMap((list) => list.slice(rank, rank + 1))).flat();
+// The words and phrases of `vocabulary` that are `query`, and the longer ones that hold it and have concepts.
+function phrasesFor(query, vocabulary) {
+  const phrases = [...vocabulary.keys()].filter(holding(query));
+  const exact = phrases.filter((phrase) => wordsIn(phrase).length === wordsIn(query).length);
+  return { exact, longer: phrases.filter((phrase) => !exact.includes(phrase) && vocabulary.get(phrase).length > 0) };
 }
 
-// The concepts that fit `query`, best first. `vocabulary` leads from a word or phrase to its concepts, best first.
+// The concepts that show `query` or are named so, best first. `vocabulary` leads from a word or phrase to the concepts
+// that show it. A water spaniel is not water, so a name that the user did not give must end in the query.
 function searchConcepts(query, concepts, vocabulary) {
   const holds = holding(query);
-  const phrases = [...vocabulary.keys()].filter(holds);
-  const exact = phrases.filter((phrase) => wordsIn(phrase).length === wordsIn(query).length);
-  const under = (keys) => interleave(keys.map((key) => vocabulary.get(key)));
-  const named = concepts.filter((concept) => concept.label && holds(concept.label));
+  const ending = (name) => wordsIn(name).slice(-wordsIn(query).length).join(" ");
+  const named = concepts.filter((concept) => concept.name && holds(concept.name));
   return [...new Set([
     ...named.filter((concept) => concept.named_by === "user"),
-    ...under(exact),
-    ...named,
-    ...under(phrases),
+    ...interleave(phrasesFor(query, vocabulary).exact.map((phrase) => vocabulary.get(phrase))),
+    ...named.filter((concept) => concept.named_by === "measured" || holds(ending(concept.name))),
   ])];
 }
 

@@ -1,13 +1,13 @@
-// The explorer: from an address to a page. A page has `parts`, and may have `start`, which runs once they are shown.
+// The explorer: from an address to a page. A page has `parts`, and may have a `title` and `start`, which runs once they are shown.
 
 function messagePage(...words) {
-  return { parts: [el("p", { id: "message", role: "alert" }, words), el("a", { href: "#" }, "See all concepts")] };
+  return { parts: [el("p", { id: "message", role: "alert" }, words), el("a", { href: "#" }, "See all concepts")], title: "Not found" };
 }
 
 function pageOfClass(text, settings) {
   const label = classOf(text);
   if (label === undefined) return messagePage(`This run has no class “${text}”. `, el("a", { href: "#classes" }, "Choose one from the list."));
-  if (!hasCircuit(label)) return messagePage(`No photo of ${DATA.classes[label]} is in the run's index. Run `, circuitCommand(DATA.classes[label]), ".");
+  if (!hasCircuit(label)) return messagePage(tooFewPhotos(label));
   return classPage(label, settings);
 }
 
@@ -19,15 +19,21 @@ function pageAt({ path, settings }) {
   return path === "classes" ? classList(settings) : pageOfClass(path.slice("class/".length), settings);
 }
 
-const frame = el("div", { class: "page" });
+const frame = el("div", { class: "page", tabindex: -1 });
 let current = null; // the page on screen, or null while the next one loads
 let visits = 0;
 
+function setTitle(text) {
+  document.title = `${text} · ${DATA.title}`;
+}
+
+const focusable = () => [...frame.querySelectorAll("a, button, input, select")];
+
 async function route() {
   const visit = ++visits;
-  const scrolled = history.state?.scrolled;
+  const place = history.state;
   current = null;
-  dismissNotice();
+  dismissOverlays();
   let page;
   try {
     page = await pageAt(readAddress());
@@ -38,14 +44,19 @@ async function route() {
   if (visit !== visits) return;
   fill(frame, page.parts);
   scrollTo(0, 0);
+  if (page.title) setTitle(page.title);
   page.start?.();
-  if (scrolled !== undefined) scrollTo(0, scrolled);
+  if (place) {
+    focusable()[place.focused]?.focus({ preventScroll: true });
+    scrollTo(0, place.scrolled);
+  } else if (document.activeElement === document.body && visit > 1) frame.focus({ preventScroll: true });
   current = page;
 }
 
-// The browser would restore the place before the page is built, so each entry of its history keeps its own.
+// The browser would restore the place before the page is built, so each entry of its history keeps its own,
+// and the keyboard's too.
 function rememberPlace() {
-  if (current) history.replaceState({ scrolled: scrollY }, "");
+  if (current) history.replaceState({ scrolled: scrollY, focused: focusable().indexOf(document.activeElement) }, "");
 }
 
 history.scrollRestoration = "manual";

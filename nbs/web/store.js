@@ -1,11 +1,12 @@
 // The explorer's data. The page holds the list of concepts, and the rest loads when it is shown.
 
-const concepts = DATA.concepts.map(([label, namer, frequency, peak, whole], place) => {
+const concepts = DATA.concepts.map(([name, namer, frequency, peak, whole], place) => {
   const layer = Math.floor(place / DATA.features);
   const index = place % DATA.features;
   const id = `L${layer}/${index}`;
   const named_by = DATA.namers[namer];
-  return { id, title: id, kind: "feature", layer, stage: layer, index, label, named_by, frequency, peak, whole: Boolean(whole) };
+  const guessed = named_by === "model-labelled";
+  return { id, layer, index, name, named_by, guessed, frequency, peak, whole: Boolean(whole) };
 });
 const layerCount = concepts.length / DATA.features;
 const vocabulary = new Map(DATA.words.map(([word, places]) => [word, places.map((place) => concepts[place])]));

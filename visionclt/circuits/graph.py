@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['NodeKind', 'Heat', 'Node', 'Edge', 'Group', 'group_of', 'Carried', 'GroupEdge', 'percent', 'Ablation', 'Circuit']
 
-# %% ../../nbs/api/circuits/graph.ipynb #90b7de
-import html
+# %% ../../nbs/api/circuits/graph.ipynb #27993f
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -201,7 +201,7 @@ class Ablation:
             return f"{text}. It is still the answer." if self.given_before else f"{text}."
         return f"{text}. The model then says {self.answer}." if self.given_before and self.answer else f"{text}."
 
-# %% ../../nbs/api/circuits/graph.ipynb #fcdd09
+# %% ../../nbs/api/circuits/graph.ipynb #95de87
 _FORMAT_VERSION = 1
 
 
@@ -320,7 +320,11 @@ class Circuit:
         return pd.DataFrame([{"id": node.id, **_attributes(node)} for node in self.nodes])
 
     def save(self, path: str | Path) -> Path:
-        "Write the circuit in networkx's node-link form, with its `groups` beside its `nodes` and `edges`."
+        """Write the circuit in networkx's node-link form, with its `groups` beside its `nodes` and `edges`.
+
+        A path that ends in .pdf, .svg or .png gets the circuit's figure instead, at the size of a paper's page."""
+        if Path(path).suffix.lower() in (".pdf", ".svg", ".png"):
+            return self._save_figure(path)
         data = nx.node_link_data(self.to_networkx(), edges="edges")
         data["groups"] = [{"id": group.id, **asdict(group)} for group in self.groups]
         with atomic(Path(path)) as temporary:
@@ -339,17 +343,39 @@ class Circuit:
     def __repr__(self) -> str:
         return f"Circuit({self.title!r}, {len(self.nodes)} nodes, {len(self.edges)} edges)"
 
+    def _save_figure(self, path: str | Path) -> Path:
+        from visionclt.viz.circuit import save_paper_figure
+
+        return save_paper_figure(self, path)
+
+    @cached_property
+    def widget(self) -> Any:
+        "The live view that Jupyter shows. Its `edit` is what the sliders have done."
+        from visionclt.viz.widget import CircuitWidget
+
+        return CircuitWidget(self)
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        from visionclt.viz.widget import can_be_steered
+
+        static = self.widget.static if can_be_steered(self) else self._repr_html_()
+        display({"text/html": static, "image/png": self._repr_png_(), "text/plain": repr(self)}, raw=True)
+        if can_be_steered(self):
+            display(self.widget)
+
     def _repr_html_(self) -> str:
         from visionclt.viz.page import circuit_page
+        from visionclt.viz.widget import framed
 
-        frame = 'style="width:100%;height:760px;border:1px solid #ddd" sandbox="allow-scripts"'
-        return f'<iframe {frame} srcdoc="{html.escape(circuit_page(self, lead=self.lead))}"></iframe>'
+        return framed(circuit_page(self, lead=self.lead))
 
     def _repr_png_(self) -> bytes:
         from visionclt.viz.circuit import draw_circuit
         from visionclt.viz.theme import to_png
 
-        return to_png(draw_circuit(self))
+        return to_png(draw_circuit(self), dpi=150)
 
 
 def _attributes(node: Node) -> dict[str, Any]:

@@ -110,7 +110,7 @@ def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Na
     circuit.caption = f"{_says(run, probabilities)} {circuit.caption}"
     return circuit
 
-# %% ../../nbs/api/commands/circuits.ipynb #2c0289
+# %% ../../nbs/api/commands/circuits.ipynb #04e28c
 def _graph_caption(circuit: Circuit) -> str:
     before = circuit.details["value"]
     after = circuit.details["value_ablated"]
@@ -203,7 +203,7 @@ def explain(
         circuit, drawn = _circuits(run, image, target, probabilities, nodes, panels[0].evidence)
         names = concept_names(run)
         save_figure(draw_evidence(panels), draft / "evidence.png", dpi=120)
-        publish(drawn, draft, photos, evidence_lead(panels, names, [*map(str, drawn.concepts)]), max_nodes=16)
+        publish(drawn, draft, photos, evidence_lead(panels, names, [*map(str, drawn.concepts)]))
         circuit.lead = evidence_lead(panels, names, [*map(str, circuit.concepts)])
         circuit.details["evidence"] = [panel.evidence.as_json() | {"heading": panel.heading} for panel in panels]
         circuit.save(draft / "circuit.json")

@@ -113,7 +113,7 @@ def _settings(**given: object) -> SearchSettings:
         first = error.errors()[0]
         raise InputError(f"Bad --{first['loc'][0]} {first['input']!r}. {first['msg']}.") from None
 
-# %% ../../nbs/api/commands/smartcirc.ipynb #da72d7
+# %% ../../nbs/api/commands/smartcirc.ipynb #ab64cb
 def find_circuit(
     *,
     model: str | Path | nn.Module | Run,
@@ -178,7 +178,7 @@ def find_circuit(
         title = f"{method}: {study.task.name}"
         run = getattr(study.network, "run", None)
         circuit = replace(circuit, title=title, caption=_caption(study, scores), details=details, run=run)
-        circuit = publish(with_ablations(circuit, study), draft, photos, max_nodes=60)
+        circuit = publish(with_ablations(circuit, study), draft, photos)
         rows = [(name, study.task.name, method, *score) for score in scores.items()]
         write_table(pd.DataFrame(rows, columns=["model", "task", "condition", "metric", "value"]), draft / "scores.csv")
     return circuit

@@ -59,17 +59,19 @@ def read_weights(folder: Path) -> Transcoder:
         ) from error
     return transcoder
 
-# %% ../../nbs/api/exports/formats.ipynb #47f037
+# %% ../../nbs/api/exports/formats.ipynb #651342
 def to_graphml(circuit: Circuit) -> str:
     "For Gephi, Cytoscape and networkx."
     graph = circuit.to_networkx()
-    for attributes in [graph.graph, *graph.nodes.values()]:
+    for group in circuit.groups:
+        nx.set_node_attributes(graph, dict.fromkeys(group.members, group.id), "group")
+    for attributes in [graph.graph, *graph.nodes.values(), *graph.edges.values()]:
         for key, value in attributes.items():
             if not isinstance(value, int | float):
                 attributes[key] = re.sub(r"[\x00-\x1f]", " ", value if isinstance(value, str) else json.dumps(value))
     return "\n".join(nx.generate_graphml(graph))
 
-# %% ../../nbs/api/exports/formats.ipynb #c8
+# %% ../../nbs/api/exports/formats.ipynb #3fd2c0
 _POSITIONS = ["image", "answer"]
 
 
@@ -112,7 +114,11 @@ def to_tracer_graph(circuit: Circuit, slug: str = "circuit") -> str:
     links = [{"source": nodes[a]["node_id"], "target": nodes[b]["node_id"], "weight": w} for a, b, w in circuit.edges]
     about: dict[str, Any] = {"slug": slug, "scan": "visionclt", "transcoder_list": [], "prompt_tokens": _POSITIONS}
     about |= {"prompt": circuit.title, "node_threshold": 1.0, "schema_version": 1}
-    view = {"pinnedIds": [], "supernodes": [], "linkType": "both", "clickedId": "", "sg_pos": ""}
+    groups = [
+        [group.label or group.id, *(nodes[name]["node_id"] for name in group.members)] for group in circuit.groups
+    ]
+    pinned = [name for _, *members in groups for name in members]
+    view = {"pinnedIds": pinned, "supernodes": groups, "linkType": "both", "clickedId": "", "sg_pos": ""}
     return json.dumps({"metadata": about, "qParams": view, "nodes": list(nodes.values()), "links": links}, indent=1)
 
 

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['write_site']
 
-# %% ../../nbs/api/viz/explorer.ipynb #c09d18
+# %% ../../nbs/api/viz/explorer.ipynb #a24072
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +19,15 @@ from ..circuits.graph import Circuit
 from ..circuits.weights import Neighbours
 from ..clt.model import Concept
 from ..concepts import catalogue
-from ..concepts.names import concept_names, word_matches
+from ..concepts.names import concept_names, read_meanings, word_matches
 from ..data.labels import short_name
 from ..progress import progress
 from ..runs.index import Index
 from ..runs.run import Run
-from .page import document, heat_outlines, jpeg, script_json
+from .page import circuit_data, document, encoded_heat, jpeg, script_json
+from .shots import CircuitPhotos
 
-# %% ../../nbs/api/viz/explorer.ipynb #a173c4
+# %% ../../nbs/api/viz/explorer.ipynb #69b598
 _SHARD = 64
 _TOP = 8
 _NEIGHBOURS = 6
@@ -39,17 +42,16 @@ def _share(value: float) -> float:
     return float(f"{value:.3g}")
 
 
-def _write_layer(index: Index, layer: int, promoted: Any, links: Neighbours | None, folder: Path) -> list[float]:
+def _write_layer(index: Index, layer: int, links: Neighbours | None, folder: Path) -> list[float]:
     top = catalogue.top_images(index, layer, _TOP)
     heat = catalogue.activations_on(index, layer, top)[..., index.codes.prefix :].reshape(*top.shape, *index.codes.grid)
     (peaks, counts) = catalogue.histograms(index, layer, 12)
     whole = index.prefix_share[layer] > 0.5
     rows = []
     for feature, images in enumerate(top.tolist()):
-        places = [{}] * _TOP if whole[feature] else heat_outlines(heat[feature])
+        places = [{}] * _TOP if whole[feature] else encoded_heat(heat[feature])
         shots = [{"photo": image, **place} for image, place in zip(images, places, strict=True) if image >= 0]
         rows.append({"top": shots, "counts": counts[feature].tolist()})
-        rows[-1]["promotes"] = [] if promoted is None else promoted[layer, feature].tolist()
         for side in ("upstream", "downstream"):
             found = links.strongest(Concept(layer, feature), side)[:_NEIGHBOURS] if links else []
             rows[-1][side] = [(str(other), _share(share)) for other, share in found]
@@ -58,31 +60,27 @@ def _write_layer(index: Index, layer: int, promoted: Any, links: Neighbours | No
     return peaks.tolist()
 
 
-def _class_nodes(sketches: ClassCircuits, label: int, circuit: Circuit) -> list[dict[str, Any]]:
-    "Each concept on a photo of the class. Late layers come first, so the slider takes early ones away."
+def _class_circuit(sketches: ClassCircuits, label: int) -> Circuit:
     index = sketches.index
-    nodes = sorted(circuit.nodes, key=lambda node: (-node.layer, -node.score))
-    photos = [sketches.best_photo(label, node.concept) for node in nodes]
-    codes = {photo: index.codes.subset([photo]) for photo in set(photos)}
-    described = []
-    for node, photo in zip(nodes, photos, strict=True):
-        heat = codes[photo].activations(node.concept)[:, index.codes.prefix :].view(1, *index.codes.grid)
-        place = {} if index.is_whole_image(node.concept) else heat_outlines(heat.numpy())[0]
-        described.append({"id": node.id, "excess": _share(node.score), "own": [{"photo": photo, **place}]})
-    return described
+    own = (index.codes.labels == label).nonzero()[:, 0].tolist()
+    examples = replace(index, codes=index.codes.subset(own), find_images=lambda: index.images.subset(own))
+    title = f"Concept circuit for {short_name(index.codes.classes[label])}"
+    return replace(sketches.circuit(label), title=title, caption=f"From {len(own)} photos.", examples=examples)
 
 
-def _write_classes(links: Neighbours, folder: Path) -> bool:
-    "Write the circuit of each class in the index, and say whether there is any."
+def _write_classes(links: Neighbours, folder: Path, photos: bool) -> list[int]:
+    "Write the circuit of each class that has enough indexed photos, and return their labels."
     sketches = ClassCircuits(links)
-    present = sorted(set(links.codes.labels.tolist()) - {-1})
-    for label in progress(present, desc="Class circuits"):
-        circuit = sketches.circuit(label)
-        edges = [edge._replace(weight=_share(edge.weight)) for edge in circuit.edges]
-        _write(folder, f"class-{label}", {"nodes": _class_nodes(sketches, label, circuit), "edges": edges})
-    return bool(present)
+    counts = Counter(sketches.index.codes.labels.tolist())
+    labels = sorted(label for label, count in counts.items() if label >= 0 and count > 1)
+    for label in progress(labels, desc="Class circuits"):
+        circuit = _class_circuit(sketches, label)
+        # The concepts' top photos are in the site already.
+        data = circuit_data(circuit, CircuitPhotos(sketches.index, None, circuit.examples), photos, top_photos=0)
+        _write(folder, f"class-{label}", data)
+    return labels
 
-# %% ../../nbs/api/viz/explorer.ipynb #52529a
+# %% ../../nbs/api/viz/explorer.ipynb #71ea24
 def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
     names = concept_names(run)
     namers = sorted({name.by for name in names.values()})
@@ -93,7 +91,10 @@ def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
         for (a, b), name in sorted(names.items())
     ]
     features = run.index.codes.features
-    words = [(word, [a * features + b for a, b in found]) for word, found in word_matches(run).items()]
+    meanings = read_meanings(run)
+    # A word that no concept shows is listed too, so that the page can tell it from one that it does not know.
+    matches = {word: list[Concept]() for word in (meanings.words if meanings else [])} | word_matches(run)
+    words = [(word, [a * features + b for a, b in found]) for word, found in matches.items()]
     return {"concepts": rows, "namers": namers, "features": features, "words": words}
 
 
@@ -101,19 +102,19 @@ def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
 def write_site(run: Run, folder: Path, photos: bool = True) -> None:
     "Fill the empty `folder` with the run's site."
     index = run.index
-    head = run.head
     codes = index.codes
     for name in ("data", "photos")[: 1 + photos]:
         (folder / name).mkdir(parents=True)
     for image in progress(range(len(codes) * photos), desc="Thumbnails"):
         (folder / "photos" / f"{image}.jpg").write_bytes(jpeg(index.image(image)))
     links = None if run.transcoder.reads_output else Neighbours(run)
-    promoted = catalogue.promoted(run, 5) if head else None
-    peaks = [_write_layer(index, layer, promoted, links, folder) for layer in progress(range(len(codes.layers)))]
+    peaks = [_write_layer(index, layer, links, folder) for layer in progress(range(len(codes.layers)))]
     data = _concept_list(run, peaks)
     data |= {"title": without_folders(run.config.model or "A live module"), "grid": codes.grid}
     data |= {"shard": _SHARD, "photos": photos, "files": codes.names if photos else []}
-    data |= {"labels": [*map(short_name, head.labels if head else [])], "classes": [*map(short_name, codes.classes)]}
-    data |= {"imageClasses": codes.labels.tolist(), "circuits": links is not None and _write_classes(links, folder)}
+    data |= {"classes": [*map(short_name, codes.classes)]}
+    data |= {"imageClasses": codes.labels.tolist(), "circuits": None}
+    if links is not None and codes.classes:
+        data["circuits"] = _write_classes(links, folder, photos)
     page = document(f"Concepts of {data['title']}", data, *_FILES.split())
     (folder / "index.html").write_text(page, encoding="utf-8")

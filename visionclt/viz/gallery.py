@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sample_concepts', 'draw_concept', 'draw_layers', 'draw_audit']
 
-# %% ../../nbs/api/viz/gallery.ipynb #c06526
+# %% ../../nbs/api/viz/gallery.ipynb #0dead4
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -17,8 +17,7 @@ from ..audit.concept_audit import Audit
 from ..clt.model import Concept, ConceptLike
 from ..clt.sparsity import ALWAYS_ON
 from ..runs.index import Index
-from .circuit import WHOLE_IMAGE
-from .theme import GREY, INK, SILVER, caption, colour, new_figure, plain, themed
+from .theme import GREY, INDIGO, INK, SILVER, caption, colour, new_figure, plain, themed
 from .thumbnails import mosaic, top_thumbnails
 
 # %% ../../nbs/api/viz/gallery.ipynb #c5
@@ -33,7 +32,7 @@ def sample_concepts(index: Index, layer: int, n: int, seed: int = 0, whole_image
     drawn = mass.multinomial(count, generator=torch.Generator().manual_seed(seed + layer)).tolist() if count else []
     return [Concept(layer, feature) for feature in drawn]
 
-# %% ../../nbs/api/viz/gallery.ipynb #c9
+# %% ../../nbs/api/viz/gallery.ipynb #653f1b
 _TILE = 0.8
 
 
@@ -44,7 +43,7 @@ def draw_concept(axes: Axes, index: Index, concept: ConceptLike, images: int = 5
     axes.imshow(mosaic(top_thumbnails(index, concept, images), 1, images), interpolation="lanczos")
     axes.set_axis_off()
     name = f"{concept}  whole image" if whole else str(concept)
-    axes.set_title(name, loc="left", size=9, pad=3, color=WHOLE_IMAGE if whole else INK, weight="bold")
+    axes.set_title(name, loc="left", size=9, pad=3, color=INDIGO if whole else INK, weight="bold")
     rate = f"{100 * index.frequency[concept]:.2g}% of tokens"
     axes.set_title(plain(note or rate), loc="right", size=8, pad=3, color=GREY)
 
@@ -66,7 +65,7 @@ def _draw_rows(index: Index, rows: Sequence[Sequence[Concept]], images: int, tit
             draw_concept(axes, index, concept, images)
     return caption(
         figure,
-        f"Each concept's top images among {len(index.codes):,}, outlined where it fires and zoomed in early layers. "
+        f"Each concept's top images among {len(index.codes):,}, bright where it fires and zoomed in early layers. "
         "A whole-image concept lives on the CLS token or a register, and has no heat map.",
     )
 
