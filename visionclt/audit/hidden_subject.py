@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Subject', 'middle', 'grey_out', 'subject_masks', 'class_auc', 'HiddenSubject', 'hide_subject']
 
-# %% ../../nbs/api/audit/hidden_subject.ipynb #f1dc4a
+# %% ../../nbs/api/audit/hidden_subject.ipynb #525a8e
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,6 @@ from .cues import Sample
 from .detectors import Crops, Detector, Masks, crop_logits, to_masks
 from .regions import Region
 from ..backbones.backbone import Backbone
-from ..data.images import stratified
 from ..data.labels import distinct_names
 
 # %% ../../nbs/api/audit/hidden_subject.ipynb #eebdaf
@@ -50,7 +49,7 @@ def subject_masks(sample: Sample, subject: Subject, indices: np.ndarray) -> Mask
         masks = to_masks(subject(sample.patches)[indices], size, 0.75)
     return torch.where(masks.flatten(1).any(1)[:, None, None], masks, middle(size))
 
-# %% ../../nbs/api/audit/hidden_subject.ipynb #42131b
+# %% ../../nbs/api/audit/hidden_subject.ipynb #337fb1
 def class_auc(logits: Float[Tensor, "photo classes"], labels: np.ndarray, row: int, multi_label: bool = False) -> float:
     "The area under the ROC curve of the class in this `row` of the head, against the other photos."
     own = labels == row
@@ -84,12 +83,19 @@ class HiddenSubject:
         )
 
 
+def _even_sample(labels: np.ndarray, limit: int) -> np.ndarray:
+    "About `limit` indices, and up to 20 a class if that is more. The classes with under 10 photos count as one."
+    groups = pd.Series(labels).sample(frac=1, random_state=0)
+    groups = groups.where(groups.groupby(groups).transform("size") >= 10, -1)
+    return np.sort(groups.groupby(groups).head(max(20, limit // groups.nunique())).index)
+
+
 def hide_subject(
     backbone: Backbone, sample: Sample, logits: Tensor, subject: Subject, limit: int = 200
 ) -> HiddenSubject:
     "How well the classes are told apart without the subject, in `limit` photos. `logits` are of the whole sample."
     assert backbone.head is not None
-    indices = np.array(stratified(sample.photos, limit))
+    indices = _even_sample(sample.labels, limit)
     masks = subject_masks(sample, subject, indices)
     crops = grey_out(sample.crops[indices], masks)
     both = logits[indices], crop_logits(backbone, crops)

@@ -5,49 +5,73 @@
 # %% auto #0
 __all__ = ['audit_class']
 
-# %% ../../nbs/api/commands/audit.ipynb #5b81b6
+# %% ../../nbs/api/commands/audit.ipynb #dcd05a
+import json
+import math
 import os
 import shlex
 import subprocess
+import sys
+import time
+import warnings
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from torch import nn
 
-from ..audit.concept_audit import photos_and_rest
+import visionclt
+from ..audit.concept_audit import FEWEST_PHOTOS, photos_and_rest
+from ..audit.cues import MOST_CLASSES, Sample
+from ..audit.file_cues import FileFacts, file_associations, read_facts
+from ..audit.hidden_subject import hide_subject
+from ..audit.leaks import leaks_between_splits
 from visionclt.audit.model_audit import (
     ModelAudit,
+    Provenance,
     audit_model,
     audit_one_class,
     auditable_classes,
     labelled_photos,
+    read_sample,
+    search_sample,
     small_run,
+    small_run_tokens,
     with_cue_words,
     write_cues,
 )
+from ..audit.regions import Region, read_region
+from ..audit.screen import FINALISTS, FIRST_PHOTOS, LATER_PHOTOS, screen_classes
+from ..audit.survey import take_survey
 from ..backbones.backbone import Backbone
 from ..backbones.load import as_backbone, as_option, settle_order
+from ..backbones.spec import without_folders
 from ..circuits.attribution import Target
 from .result_folder import replacing
 from ..concepts.namer import find_namer
 from ..data.annotations import annotation_files
 from ..data.images import Images, ImageSource, join, listed_sources, open_images, stratified
-from ..data.labels import label_rows
+from ..data.labels import label_rows, model_labels
 from ..data.tables import split_options
 from ..errors import InputError
 from ..files import write_table
 from ..hardware import pick_device
+from ..runs.codes import batch_size
 from ..runs.preflight import brief
+from ..runs.probe import embed_images
 from ..runs.run import Run, load_run
 from ..viz.audit_pages import audit_page
 from ..viz.gallery import draw_audit
 from ..viz.page import plot_figure, tag
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/audit.ipynb #b56f73
-def _repair_command(run: Run, images: ImageSource | None, out: Path) -> list[str | Path] | None:
+# %% ../../nbs/api/commands/audit.ipynb #98abca
+def _repair_command(
+    run: Run, images: ImageSource | None, out: Path, test: ImageSource | None = None
+) -> list[str | Path] | None:
     "The words of the command that repairs this audit. There is none for a model in memory."
     if run.config.model is None or (run.head and run.head.multi_label):
         return None
@@ -55,7 +79,9 @@ def _repair_command(run: Run, images: ImageSource | None, out: Path) -> list[str
     folders = [_absolute(each) for each in sources if isinstance(each, str | os.PathLike)]
     annotated = any(annotation_files(split_options(folder)[0]) for folder in folders)
     photos = folders if folders and len(folders) == len(sources) and not annotated else ["PHOTOS"]
-    return ["visionclt", "repair", _absolute(run.path), "--audit", out, "--images", *photos, "--out", out / "repaired"]
+    held_out = ["--test", _absolute(test)] if isinstance(test, str | os.PathLike) else []
+    given = ["--audit", out, "--images", *photos, *held_out]
+    return ["visionclt", "repair", _absolute(run.path), *given, "--out", out / "repaired"]
 
 
 def _absolute(path: str | os.PathLike) -> Path:
@@ -75,7 +101,7 @@ def _from_page(path: Path, out: Path, photos: bool) -> str | None:
 def _page_command(words: list[str | Path], out: Path, photos: bool) -> list[str]:
     shown: list[str] = []
     for word in words:
-        placeholder = "PHOTOS" if "--images" in shown else "RUN"
+        placeholder = "TEST" if "--test" in shown else "PHOTOS" if "--images" in shown else "RUN"
         shown.append(word if isinstance(word, str) else _from_page(word, out, photos) or placeholder)
     return shown
 
@@ -84,14 +110,18 @@ def _for_shell(words: list[str | Path]) -> str:
     texts = list(map(str, words))
     return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
 
-# %% ../../nbs/api/commands/audit.ipynb #be4da2
-def _write(
-    audit: ModelAudit, run: Run, draft: Path, command: list[str] | None, with_concepts: bool, photos: bool
-) -> None:
+# %% ../../nbs/api/commands/audit.ipynb #ff6199
+def _write(audit: ModelAudit, draft: Path, command: list[str] | None, with_concepts: bool, photos: bool) -> None:
     write_table(audit.cues.round(4), draft / "cues.csv")
-    write_table(audit.tested.photo_table().round(3), draft / "photos.csv")
+    assert audit.survey and audit.hidden_subject and audit.leaks and audit.provenance
+    hidden = audit.hidden_subject.table.drop(columns="photos")
+    write_table(audit.survey.photos.round(3), draft / "photos.csv")
+    write_table(audit.survey.classes.merge(hidden, "left", "class").round(4), draft / "classes.csv")
+    write_table(audit.survey.files.round(4), draft / "files.csv")
+    write_table(audit.leaks.table.round(3), draft / "leaks.csv")
+    record = json.dumps({"format_version": 1, **audit.provenance._asdict()}, indent=1)
+    (draft / "audit.json").write_text(record + "\n", encoding="utf-8")
     write_table(audit.table.round(4), draft / "audit.csv")
-    write_cues(audit.tested, run, draft)
     concepts = None
     if with_concepts:
         figure = draw_audit(audit.by_class[0], photos)
@@ -102,8 +132,19 @@ def _write(
     (draft / "index.html").write_text(audit_page(audit, command, concepts, photos), encoding="utf-8")
 
 
-def _at_most(photos: Images, count: int) -> Images:
-    return photos.subset(stratified(photos, count))
+def _provenance(run: Run, images: ImageSource, photos: Images, seed: int) -> Provenance:
+    sources = listed_sources(images)
+    names = [_absolute(each).name if isinstance(each, str | os.PathLike) else "a dataset" for each in sources]
+    return Provenance(
+        model=without_folders(run.config.model or run.backbone.name),
+        checkpoint=run.backbone.fingerprint,
+        run=run.id,
+        data=f"{len(photos):,} photos in {', '.join(names)}",
+        data_fingerprint=photos.fingerprint,
+        seed=seed,
+        date=date.today().isoformat(),
+        version=visionclt.__version__,
+    )
 
 
 def _settled(backbone: Backbone, run: Run | None, images: ImageSource, names: list[str]) -> Backbone:
@@ -123,7 +164,131 @@ def _settled(backbone: Backbone, run: Run | None, images: ImageSource, names: li
         )
     return backbone
 
-# %% ../../nbs/api/commands/audit.ipynb #8ad59a
+# %% ../../nbs/api/commands/audit.ipynb #1cd46b
+_SCREENED = 10
+
+
+@dataclass(frozen=True)
+class _Plan:
+    "`rows` of the head could be searched in the `labelled` photos, and `examine` of them will be."
+
+    every: Images
+    labelled: Images
+    rows: list[int]
+    examine: int
+    limit: int
+    seed: int
+    own: Images | None = None
+    "With --class, that class's photos, which lead the `labelled`."
+
+    @property
+    def is_screened(self) -> bool:
+        return self.examine < len(self.rows)
+
+    def parts(self) -> tuple[Images, Images]:
+        "With --class, the photos to search: the class's, and the others'."
+        assert self.own is not None
+        rest = self.labelled.subset(range(len(self.own), len(self.labelled)))
+        return (
+            self.own.subset(stratified(self.own, self.limit, self.seed)),
+            rest.subset(stratified(rest, self.limit, self.seed)),
+        )
+
+    def searched(self, labels: Sequence[str], rows: Sequence[int]) -> Images:
+        "The photos in which to search these rows."
+        if self.own is not None:
+            return join(*self.parts())
+        return search_sample(self.labelled, labels, rows, self.limit, self.seed)
+
+
+def _one_class_plan(images: ImageSource, labels: list[str], names: list[str], limit: int, seed: int) -> _Plan:
+    own, rest = photos_and_rest(labels, listed_sources(images), names)
+    photos = join(own, rest)
+    return _Plan(photos, photos, [Target.named(labels, names).classes[0]], 1, limit, seed, own)
+
+
+def _whole_plan(
+    every: Images, labels: list[str], multi_label: bool, examine: int | None, limit: int, seed: int
+) -> _Plan:
+    labelled = labelled_photos(every, labels, None, others=multi_label)
+    is_many = len(set(labelled.labels)) > MOST_CLASSES
+    counted = labelled if is_many else labelled.subset(stratified(labelled, limit, seed))
+    rows = auditable_classes(counted, labels, None if is_many else limit)
+    examine = min(len(rows), examine or (_SCREENED if len(rows) > MOST_CLASSES else MOST_CLASSES))
+    if is_many and limit < (needed := FEWEST_PHOTOS * (examine + 1)):
+        raise InputError(f"A search of {examine} classes needs {needed} photos. Raise --limit, or lower --examine.")
+    return _Plan(every, labelled, rows, examine, limit, seed)
+
+# %% ../../nbs/api/commands/audit.ipynb #905d28
+_PASSES_A_CLASS = 700
+_PASSES_A_TRAINED_PHOTO = 3
+
+
+def _estimate(backbone: Backbone, plan: _Plan, trains: bool) -> str:
+    "A line on how long the audit will take."
+    some = plan.labelled.subset(range(min(len(plan.labelled), batch_size(backbone))))
+    embed_images(backbone, some)  # the first call pays for fresh memory
+    start = time.perf_counter()
+    embed_images(backbone, some)
+    seconds = (time.perf_counter() - start) / len(some)
+    searched = min(len(plan.labelled), plan.limit * (1 if plan.own is None else 2))
+    passes = 1.5 * len(plan.every) + _PASSES_A_CLASS * plan.examine
+    if plan.is_screened:
+        passes += FIRST_PHOTOS * len(plan.rows) + LATER_PHOTOS * min(len(plan.rows), FINALISTS * plan.examine)
+    if trains:
+        passes += _PASSES_A_TRAINED_PHOTO * small_run_tokens(backbone, searched) / backbone.tokens
+    work = f"search {searched:,} photos for cues, and score all {len(plan.every):,}"
+    if plan.is_screened:
+        work = f"screen {len(plan.rows):,} classes down to {plan.examine}, {work}"
+    return f"Time:   about {math.ceil(passes * seconds / 60):,} min, to {work}."
+
+# %% ../../nbs/api/commands/audit.ipynb #3941ec
+def _screened(backbone: Backbone, plan: _Plan, facts: list[FileFacts]) -> pd.Series:
+    "The screen's score for each row that could be searched, highest first. NaN if all will be."
+    if not plan.is_screened:
+        return pd.Series(np.nan, plan.rows)
+    assert backbone.head is not None
+    labels = np.array(model_labels(plan.every, backbone.head.labels, strict=False))
+    files = file_associations(facts, labels)
+    return screen_classes(backbone, plan.every, labels, plan.rows, files, plan.examine, plan.seed)
+
+
+def _surveyed(audit: ModelAudit, run: Run, plan: _Plan, facts: list[FileFacts], screen: pd.Series) -> ModelAudit:
+    labels = np.array(model_labels(plan.every, run.labels, strict=False))
+    if plan.own is not None:
+        classes = audit.by_class[0].target.classes
+        labels[: len(plan.own)] = [row if row in classes else classes[0] for row in labels[: len(plan.own)]]
+
+    def read(indices: np.ndarray) -> Sample:
+        return read_sample(run, plan.every.subset(indices), labels[indices].tolist(), [facts[n] for n in indices])
+
+    assert run.head is not None
+    tested = replace(audit.tested, available=len(plan.labelled))
+    return replace(audit, tested=tested, survey=take_survey(tested, run.head, plan.every, labels, facts, read, screen))
+
+
+def _search(
+    run: Run | None, backbone: Backbone, plan: _Plan, names: list[str], region: Region | None, out: Path
+) -> tuple[Run, ModelAudit]:
+    "The run, which is trained in `out` if none is given, and its audit with the survey."
+    facts = read_facts(plan.every, backbone.preprocess)
+    if run is None and backbone.head is None:  # the screen needs the run's probe
+        run = small_run(backbone, plan.searched(plan.every.classes, plan.rows), out, plan.seed)
+    backbone = run.backbone if run else backbone
+    assert backbone.head is not None
+    screen = _screened(backbone, plan, facts)
+    rows = sorted(screen.index[: plan.examine].tolist())
+    searched = plan.searched(backbone.head.labels, rows)
+    run = run or small_run(backbone, searched, out, plan.seed)
+    if names:
+        audit = audit_one_class(run, names, *plan.parts(), region, plan.seed)
+    else:
+        audit = audit_model(run, searched, rows, region, plan.seed)
+    if region and not any(each.traits.kind == "user" for each in audit.tested.findings.values()):
+        warnings.warn(f"The {region.name} was not tested: the model sees it in none of the photos.", stacklevel=3)
+    return run, _surveyed(audit, run, plan, facts, screen)
+
+# %% ../../nbs/api/commands/audit.ipynb #c3e886
 def audit_class(
     run: str | Path | Run | None = None,
     *,
@@ -131,7 +296,12 @@ def audit_class(
     out: str | Path,
     model: str | Path | nn.Module | None = None,
     classes: str | Sequence[str] | None = None,
+    test: ImageSource | None = None,
+    mask: str | Path | None = None,
+    subject: str | Path | None = None,
     limit: int | None = None,
+    examine: int | None = None,
+    seed: int = 0,
     photos: bool = True,
     device: str | None = None,
 ) -> ModelAudit:
@@ -145,14 +315,25 @@ def audit_class(
         Labelled photos, best those that the model was trained on. With --class, also ImageNet, COCO, LVIS or Visual
         Genome.
     out
-        The folder for index.html, cues.csv, photos.csv and audit.csv.
+        The folder for index.html, cues.csv, photos.csv and the other tables.
     model
         A model to audit without a run. A small one is trained first, in the folder run inside --out.
     classes
         One class to audit, or several that count as one. By default, every class of the photos.
+    test
+        Held-out photos, to check for copies of --images. By default, the other splits of --images.
+    mask
+        A region that you suspect, to test as a cue: a mask, a folder of masks named after the photos, or a box as
+        LEFT,TOP,RIGHT,BOTTOM in pixels or in shares of the photo.
+    subject
+        Where the subject is, in the same forms, for the test that hides it. By default, the audit finds it.
     limit
-        The most photos to read, up to 2,000, and 1,000 by default. With --class, that many of the class and of others,
-        and 100 by default.
+        The most photos to search for cues, up to 2,000, and 1,000 by default. With --class, that many of the class and
+        of others, and 100 by default. Every photo is scored, whatever the limit.
+    examine
+        How many classes to search, which a quick screen chooses. By default, all of up to 20, and otherwise 10.
+    seed
+        Decides the sample, the small run and the photos that each cue is tried on.
     photos
         Show photos in the picture and the page.
     device
@@ -162,7 +343,9 @@ def audit_class(
         raise InputError("Give either a run folder or --model, and not both.")
     limit = (100 if classes else 1000) if limit is None else limit
     if not 1 <= limit <= 2000:
-        raise InputError(f"An audit reads from 1 to 2,000 photos, not {limit:,}. Change --limit.")
+        raise InputError(f"An audit searches from 1 to 2,000 photos, not {limit:,}. Change --limit.")
+    if seed < 0 or (examine is not None and (examine < 1 or classes)):
+        raise InputError("--seed cannot be negative, and --examine must be 1 or more, without --class.")
     out = _absolute(out)
     opened = None if run is None else load_run(run, device)
     backbone = opened.backbone if opened else as_backbone(model or "", pick_device(device))
@@ -170,25 +353,26 @@ def audit_class(
     backbone = _settled(backbone, opened, images, names)
     labels = opened.labels if opened else backbone.head.labels if backbone.head else open_images(images).classes
     if names:
-        own, rest = photos_and_rest(labels, listed_sources(images), names)
-        available = join(own, rest)
-        own = _at_most(own, limit)
-        rest = _at_most(rest, limit)
-        Target.named(labels, names)
-        read = join(own, rest)
-        examine = partial(audit_one_class, names=names, own=own, rest=rest)
+        plan = _one_class_plan(images, labels, names, limit, seed)
     else:
-        available = labelled_photos(images, labels, None, others=bool(backbone.head and backbone.head.multi_label))
-        read = _at_most(available, limit)
-        examine = partial(audit_model, photos=read, rows=auditable_classes(read, labels, limit))
-    backbone = backbone.with_preprocess(backbone.preprocess.for_photos(read))
+        multi_label = bool(backbone.head and backbone.head.multi_label)
+        plan = _whole_plan(open_images(images), labels, multi_label, examine, limit, seed)
+    region = None if mask is None else read_region(mask, plan.every)
+    marked_subject = None if subject is None else read_region(subject, plan.every)
+    held_out = None if test is None else open_images(test, scoring=True)
+    backbone = backbone.with_preprocess(backbone.preprocess.for_photos(plan.labelled))
     with replacing(out, "audit") as draft:
-        brief(backbone, available)
-        opened = opened or small_run(backbone, read, out / "run")
-        audit = examine(opened)
-        audit = replace(audit, tested=replace(audit.tested, available=len(available)))
-        if audit.tested.findings and (namer := find_namer(opened.device, backbone.preprocess.size)):
-            audit = replace(audit, tested=with_cue_words(audit.tested, namer))
-        command = _repair_command(opened, images if available.classes else None, out)
-        _write(audit, opened, draft, _page_command(command, out, photos) if command else None, bool(classes), photos)
+        brief(backbone, plan.labelled)
+        print(_estimate(backbone, plan, trains=opened is None), file=sys.stderr, flush=True)
+        leaks = leaks_between_splits(images, plan.every, held_out)
+        opened, audit = _search(opened, backbone, plan, names, region, out / "run")
+        tested = audit.tested
+        if tested.findings and (namer := find_namer(opened.device, backbone.preprocess.size)):
+            tested = with_cue_words(tested, namer)
+        hidden = hide_subject(opened.backbone, tested.sample, tested.logits, marked_subject or tested.subject)
+        provenance = _provenance(opened, images, plan.every, seed)
+        audit = replace(audit, tested=tested, hidden_subject=hidden, leaks=leaks, provenance=provenance)
+        command = _repair_command(opened, images if plan.labelled.classes else None, out, test)
+        write_cues(tested, opened, draft, marked_subject)
+        _write(audit, draft, _page_command(command, out, photos) if command else None, bool(classes), photos)
     return replace(audit, repair_command=_for_shell(command) if command else None)
