@@ -68,7 +68,8 @@ def modules():
 
 def imported(node, package):
     "The dotted names that are imported under a node, but for those in the methods by which an object draws itself."
-    if isinstance(node, ast.FunctionDef) and re.fullmatch(r"_repr_\w+|_ipython_display_|_save_figure|widget", node.name):
+    drawing = r"_repr_\w+|_ipython_display_|_save_figure|widget"
+    if isinstance(node, ast.FunctionDef) and re.fullmatch(drawing, node.name):
         return []
     if isinstance(node, ast.Import):
         return [each.name for each in node.names]

@@ -11,7 +11,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# %% ../nbs/api/public.ipynb #714567
+# %% ../nbs/api/public.ipynb #94f6a4
 _MODULES = {
     "commands.train": "train evaluate",
     "commands.circuits": "class_circuit explain explore",
@@ -31,6 +31,7 @@ _MODULES = {
     "replacement.edit": "Edit",
     "circuits.attribution": "intervene intervention",
     "circuits.sweep": "sweep",
+    "viz.circuit": "draw_comparison",
     "viz.concept_view": "get_concept ConceptView",
     "audit.repaired": "Repaired load_repaired",
     "errors": "InputError RepairFailed",

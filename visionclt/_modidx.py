@@ -3881,6 +3881,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'visionclt/viz/widget.py'),
                                       'visionclt.viz.widget.CircuitWidget.turn': ( 'api/viz/widget.html#circuitwidget.turn',
                                                                                    'visionclt/viz/widget.py'),
+                                      'visionclt.viz.widget._steering_page': ( 'api/viz/widget.html#_steering_page',
+                                                                               'visionclt/viz/widget.py'),
                                       'visionclt.viz.widget.can_be_steered': ( 'api/viz/widget.html#can_be_steered',
                                                                                'visionclt/viz/widget.py'),
                                       'visionclt.viz.widget.framed': ('api/viz/widget.html#framed', 'visionclt/viz/widget.py')}}}

@@ -1,7 +1,7 @@
 // Boxes and lines on the page, at the places that visionclt.viz.diagram gave them. Its unit, the inch, is 1em here.
 
 const NARROW = matchMedia("(max-width: 560px)");
-const TAP_REACH = 16; // pixels
+const TAP_REACH = 0.14; // inches
 
 const lineId = (line) => `${line.source},${line.target}`;
 
@@ -34,15 +34,15 @@ function boxElement(box, top, { size, words, picture, bar }, [x, y], open) {
     box.effect && el("span", { class: bar < 0 ? "effect down" : "effect", style: `--bar:${box.role ? 0 : 100 * Math.abs(bar)}%` }, box.effect));
 }
 
-// How many pixels a pointer is from a line.
-function distanceTo(element, event) {
-  const path = element.querySelector(".stroke");
-  const toScreen = path.getScreenCTM();
-  const length = path.getTotalLength();
+// How far a point is from a chain of cubic curves.
+function distanceTo(curves, point) {
   let least = Infinity;
-  for (let along = 0; along <= length; along += 0.02) {
-    const { x, y } = path.getPointAtLength(along).matrixTransform(toScreen);
-    least = Math.min(least, Math.hypot(x - event.clientX, y - event.clientY));
+  for (let start = 0; start + 3 < curves.length; start += 3) {
+    for (let t = 0; t <= 1; t += 0.005) {
+      const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
+      const along = (axis) => weights.reduce((total, weight, place) => total + weight * curves[start + place][axis], 0);
+      least = Math.min(least, Math.hypot(along(0) - point.x, along(1) - point.y));
+    }
   }
   return least;
 }
@@ -63,17 +63,18 @@ class Drawing {
       return [id, boxElement(box, view.topShots(box), faces[id], centres[id], () => view.openBox(id))];
     }));
     this.lines = new Map(view.drawnLines.map((line, place) => [line, lineElement(line, strokes[place])]));
-    const attributes = { viewBox: `0 0 ${width} ${height}`, onclick: (event) => this.openNearest(event) };
+    const attributes = { viewBox: `0 0 ${width} ${height}`, onclick: (event) => this.openNearest(event, strokes) };
     const lines = el("svg", attributes, [...this.lines.values()].reverse());
     const style = `font-size:min(150px,${100 / width}cqw);width:${width}em;height:${height}em`;
     fill(this.root, width > 0 && el("div", { class: "graph", style }, lines, [...this.boxes.values()]));
   }
 
   // Lines run close together, so a tap opens the nearest and not the one on top.
-  openNearest(event) {
-    const distances = [...this.lines].map(([line, element]) => ({ line, distance: distanceTo(element, event) }));
-    const [nearest] = distances.sort((a, b) => a.distance - b.distance);
-    if (nearest?.distance <= TAP_REACH) this.view.openLine(lineId(nearest.line));
+  openNearest(event, strokes) {
+    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(event.currentTarget.getScreenCTM().inverse());
+    const distances = strokes.map(({ curves }) => distanceTo(curves, point));
+    const least = Math.min(...distances);
+    if (least <= TAP_REACH) this.view.openLine(lineId(this.view.drawnLines[distances.indexOf(least)]));
   }
 
   // Bring out a box with its lines, or one line. The elements stay, so the keyboard's focus does too.

@@ -6,6 +6,7 @@ const SHADE = [24, 28, 44]; // as in visionclt.viz.thumbnails
 const DARKEST = 0.7;
 const FULLY_LIT = 0.8;
 const SHADE_SIDE = 160;
+const IN_MEMORY = { willReadFrequently: true }; // a page has dozens of small canvases, which a GPU only slows
 
 function firesOn(shot, patch) {
   return parseInt(shot?.heat?.replaceAll(" ", "")[patch], 16) >= 8;
@@ -26,8 +27,8 @@ function smoothLevels(heat) {
   const rows = heat.split(" ");
   const greys = [...rows.join("")].flatMap((digit) => [17 * parseInt(digit, 16), 0, 0, 255]);
   const small = new OffscreenCanvas(rows[0].length, rows.length);
-  small.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(greys), small.width), 0, 0);
-  const large = new OffscreenCanvas(SHADE_SIDE, SHADE_SIDE).getContext("2d");
+  small.getContext("2d", IN_MEMORY).putImageData(new ImageData(new Uint8ClampedArray(greys), small.width), 0, 0);
+  const large = new OffscreenCanvas(SHADE_SIDE, SHADE_SIDE).getContext("2d", IN_MEMORY);
   large.imageSmoothingQuality = "high";
   large.drawImage(small, 0, 0, SHADE_SIDE, SHADE_SIDE);
   const { data } = large.getImageData(0, 0, SHADE_SIDE, SHADE_SIDE);
@@ -48,7 +49,7 @@ function shade(heat) {
     pixels.data[4 * pixel + 3] = 255 * (line + darkness);
   });
   const canvas = el("canvas", { width: SHADE_SIDE, height: SHADE_SIDE });
-  canvas.getContext("2d").putImageData(pixels, 0, 0);
+  canvas.getContext("2d", IN_MEMORY).putImageData(pixels, 0, 0);
   return canvas;
 }
 

@@ -267,15 +267,15 @@ def save_circuit(circuit: Circuit, folder: str | Path, **drawing: Any) -> None:
         partial.write_bytes(picture)
         circuit.save(Path(folder) / "circuit.json")
 
-# %% ../../nbs/api/viz/circuit.ipynb #72a9ab
+# %% ../../nbs/api/viz/circuit.ipynb #5ef3f2
 @themed()
 def draw_comparison(first: Circuit, second: Circuit, max_nodes: int = 30) -> Figure:
-    "Two circuits of one run, with what they share."
+    "A figure of two circuits of one run, side by side. Each box that holds a concept of both is framed."
     table = first.compare(second)
     shared = set(table.concept[table.circuit == "both"])
     axes = _blank_axes()
     ends = []
-    for left, circuit in ((0.0, first), (PAGE_WIDTH + 0.5, second)):
+    for left, circuit in ((0.0, with_names(first)), (PAGE_WIDTH + 0.5, with_names(second))):
         photos = photos_of_circuit(circuit)
         ends.append(_draw(_Pen(axes, left), circuit, make_diagram(circuit, photos, max_nodes), photos, inf, shared))
     text = f"The circuits share {len(shared)} of their {len(table)} concepts."

@@ -33,7 +33,7 @@ from ..replacement.model import CleanPass
 from .page import circuit_data, circuit_page
 from .shots import photos_of_circuit
 
-# %% ../../nbs/api/viz/widget.ipynb #d83579
+# %% ../../nbs/api/viz/widget.ipynb #7e165a
 _FRAME_STYLE = "width:100%;height:780px;border:1px solid #ddd;box-sizing:border-box"
 _MOST_PHOTOS = 4
 _ANSWERS = 3
@@ -51,6 +51,10 @@ def can_be_steered(circuit: Circuit) -> bool:
     return bool(circuit.concepts) and has_photos and circuit.run is not None and circuit.run.head is not None
 
 
+def _steering_page(circuit: Circuit) -> str:
+    return circuit_page(circuit, lead=circuit.lead, scripts=["steering.js"])
+
+
 class CircuitWidget(AnyWidget):
     "A circuit that can be steered. `edit` is what has been done to it. Groups and names are changed in the circuit."
 
@@ -64,8 +68,7 @@ class CircuitWidget(AnyWidget):
     def __init__(self, circuit: Circuit) -> None:
         if not can_be_steered(circuit):
             raise InputError("Steering needs a circuit's run and photos. Use the one that `explain` returns.")
-        page = circuit_page(circuit, lead=circuit.lead, scripts=["steering.js"])
-        super().__init__(_page=page, _static_class=f"visionclt-{uuid4().hex}")
+        super().__init__(_page=_steering_page(circuit), _static_class=f"visionclt-{uuid4().hex}")
         self.circuit = circuit
         self.strengths: dict[str, float] = {}
         self.on_msg(self._receive)
@@ -73,7 +76,7 @@ class CircuitWidget(AnyWidget):
     @property
     def static(self) -> str:
         "The page in a frame that this widget hides."
-        return framed(self._page, self._static_class)
+        return framed(_steering_page(self.circuit) if self._regrouped else self._page, self._static_class)
 
     @cached_property
     def _photos(self) -> Photos:
