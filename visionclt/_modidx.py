@@ -1675,6 +1675,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'visionclt/clt/settings.py'),
                                         'visionclt.clt.settings.Settings.buffered_steps': ( 'api/clt/settings.html#settings.buffered_steps',
                                                                                             'visionclt/clt/settings.py'),
+                                        'visionclt.clt.settings.Settings.end_to_end_batch': ( 'api/clt/settings.html#settings.end_to_end_batch',
+                                                                                              'visionclt/clt/settings.py'),
                                         'visionclt.clt.settings.Settings.given': ( 'api/clt/settings.html#settings.given',
                                                                                    'visionclt/clt/settings.py'),
                                         'visionclt.clt.settings.Settings.rate': ( 'api/clt/settings.html#settings.rate',

@@ -80,18 +80,20 @@ def layer_pairs(
         yield x, y
         stream += y
 
-# %% ../../nbs/api/clt/activations.ipynb #3cbe06
-def replaced_batch(backbone: Backbone, pixels: Pixels, weights: Transcoder, scaling: Scaling) -> TokenBatch:
-    "All tokens of some images in the replaced model, with their `slopes`, in training units."
+# %% ../../nbs/api/clt/activations.ipynb #652cf6
+def replaced_batch(
+    backbone: Backbone, quick: Backbone, pixels: Pixels, weights: Transcoder, scaling: Scaling
+) -> TokenBatch:
+    "Some images' tokens in the replaced model, with their `slopes`, in training units. `quick` gives targets."
     with torch.no_grad():
-        wanted = F.normalize(backbone.pool(backbone.run(backbone.embed(pixels))))
+        wanted = F.normalize(quick.pool(quick.run(quick.embed(pixels))))
     running = Reconstruction(weights)
     inputs = []
     targets = []
     outputs = []
 
     def replaced(layer: int, x: Tensor, _stream: Tensor) -> Tensor:
-        y = backbone.blocks[layer].mlp(x if weights.reads_output else x.detach())
+        y = backbone.blocks[layer].mlp(x) if weights.reads_output else quick.blocks[layer].mlp(x.detach())
         inputs.append(scaling.inputs(layer, y if weights.reads_output else x))
         targets.append(scaling.targets(layer, y.detach()).to(y.dtype))
         outputs.append(running.add(layer, weights.encode(layer, inputs[-1])))
@@ -105,7 +107,7 @@ def replaced_batch(backbone: Backbone, pixels: Pixels, weights: Transcoder, scal
     is_cls = torch.arange(backbone.tokens, device=backbone.device) < backbone.has_cls
     return TokenBatch(x, y, is_cls.repeat(len(pixels)), slope)
 
-# %% ../../nbs/api/clt/activations.ipynb #da950e
+# %% ../../nbs/api/clt/activations.ipynb #33d0c2
 @lru_cache(maxsize=2)
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch]).permutation(count)
@@ -177,10 +179,10 @@ class TokenSource:
 
     def replaced(self, step: int, recipe: Recipe) -> TokenBatch:
         "This rank's batch for an end-to-end step."
-        count = max(ranks.size(), self.settings.batch // self.backbone.tokens)
+        count = max(ranks.size(), self.settings.end_to_end_batch // self.backbone.tokens)
         indices = self._indices(step * count, ranks.share(count))
         (pixels,) = self._pixels(step, indices, count)
-        return replaced_batch(self.exact, pixels, recipe.weights, recipe.scaling)
+        return replaced_batch(self.exact, self.backbone, pixels, recipe.weights, recipe.scaling)
 
     def sample(self, number: int, tokens: int) -> TokenBatch:
         "About so many tokens, shared among the ranks."

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from ..errors import InputError
 
-# %% ../../nbs/api/clt/settings.ipynb #cae249
+# %% ../../nbs/api/clt/settings.ipynb #593e3a
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _FROM_NEURONS = {"tokens": 1_500_000, "learning_rate": 3e-3, "weight_decay": 0, "nested_l0": 0, "whiten": 0.75}
@@ -124,6 +124,11 @@ class Settings(BaseModel):
     def buffered_steps(self) -> int:
         "The steps that draw their tokens from the buffer. The rest are end to end."
         return self.steps - int(self.end_to_end * self.steps)
+
+    @property
+    def end_to_end_batch(self) -> int:
+        "Tokens in an end-to-end step. These cost several times as much, and gain most in their first few photos."
+        return min(self.batch, 1024)
 
     def rate(self, step: int) -> float:
         "The learning rate: under `fast` a warm-up, then level, then a line down to zero, in each of the two stages."

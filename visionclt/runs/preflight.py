@@ -178,7 +178,7 @@ def index_size(backbone: Backbone, settings: Settings) -> int:
     "The most photos that a run's index takes."
     return min(INDEX_IMAGES, _INDEX_BYTES // (backbone.tokens * backbone.layers * (4 * settings.l0 + 8)))
 
-# %% ../../nbs/api/runs/preflight.ipynb #af1ae9
+# %% ../../nbs/api/runs/preflight.ipynb #b407d3
 _FEWEST_INDEXED = 50
 _INDEX_SHARE = 0.25  # of a run's time
 
@@ -201,7 +201,7 @@ class Pace:
         near = settings.near_share * settings.buffered_steps
         counts = [(near, self.near_step), (settings.steps - near, self.far_step)]
         steps = sum(count * (fixed + each * settings.batch) for count, (fixed, each) in counts)
-        replaced = (settings.steps - settings.buffered_steps) * settings.batch
+        replaced = (settings.steps - settings.buffered_steps) * settings.end_to_end_batch
         return read * self.read_token + steps + replaced * self.replaced_token
 
     def photos_within(self, seconds: float, most: int) -> int:
