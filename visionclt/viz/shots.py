@@ -22,7 +22,7 @@ from ..errors import InputError
 from ..runs.index import Index, index_images
 from .thumbnails import relative_heat
 
-# %% ../../nbs/api/viz/shots.ipynb #0788e9
+# %% ../../nbs/api/viz/shots.ipynb #8de15a
 class Shot(NamedTuple):
     "A photo, by where it is kept and its position there, and a heat map. A whole-image concept has no map."
 
@@ -78,7 +78,7 @@ def photos_of_circuit(circuit: Circuit, index: Index | None = None, image: Image
     if index is None and circuit.run is not None and circuit.concepts:
         index = circuit.run.index
     if index is None:
-        return CircuitPhotos()
+        return CircuitPhotos(None, image)
     image = circuit.image if image is None else image
     examples = circuit.examples
     lacks_heat = any(node.kind == "feature" and "heat" not in node.details for node in circuit.nodes)
