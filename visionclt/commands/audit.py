@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit_class']
 
-# %% ../../nbs/api/commands/audit.ipynb #dcd05a
+# %% ../../nbs/api/commands/audit.ipynb #bda0a0
 import json
 import math
 import os
@@ -25,6 +25,7 @@ from torch import nn
 
 import visionclt
 from ..audit.concept_audit import FEWEST_PHOTOS, photos_and_rest
+from ..audit.cue_words import with_cue_words
 from ..audit.cues import MOST_CLASSES, Sample
 from ..audit.file_cues import FileFacts, file_associations, read_facts
 from ..audit.hidden_subject import hide_subject
@@ -40,7 +41,6 @@ from visionclt.audit.model_audit import (
     search_sample,
     small_run,
     small_run_tokens,
-    with_cue_words,
     write_cues,
 )
 from ..audit.regions import Region, read_region
