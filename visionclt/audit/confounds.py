@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['confound']
 
-# %% ../../nbs/api/audit/confounds.ipynb #4d6cb4
+# %% ../../nbs/api/audit/confounds.ipynb #887f11
 import numpy as np
+import torch
 
 from .cues import CueLocations, PasteResult, is_relied_on, predicts
 from .detectors import Appearance, Crops, crop_logits, paste, to_masks
 from ..backbones.backbone import Backbone
 
-# %% ../../nbs/api/audit/confounds.ipynb #fcfa0e
+# %% ../../nbs/api/audit/confounds.ipynb #f61132
 def _flips(backbone: Backbone, cue: CueLocations, crops: Crops) -> int:
     assert backbone.head is not None
     return int(predicts(crop_logits(backbone, crops), cue.cue.classes, backbone.head.multi_label).sum())
@@ -26,8 +27,14 @@ def _with_shortcut_kept(cue: CueLocations, pasted: PasteResult, shortcut: CueLoc
     own = pasted.recipients[has_it]
     if shortcut.cue.has_place:
         crops[has_it] = paste(crops[has_it], plain[has_it], shortcut.masks(own, to_cover=True))
-    else:
-        crops[has_it] = shortcut.put(crops[has_it], shortcut.protected[own], own)
+        return crops
+    edited = crops[has_it]
+    lost = torch.ones(len(own), 1, 1, dtype=torch.bool)
+    if cue.cue.has_place:
+        lost = (edited != plain[has_it]).any(1)
+    elif isinstance(shortcut.cue.finder, Appearance):  # which would be doubled where it is still there
+        lost = (shortcut.cue.finder.presence(edited) < 0.5)[:, None, None]
+    crops[has_it] = torch.where(lost[:, None], shortcut.put(edited, shortcut.protected[own], own), edited)
     return crops
 
 
@@ -46,7 +53,7 @@ def confound(backbone: Backbone, cue: CueLocations, pasted: PasteResult, shortcu
     "How the `shortcut` called `name` accounts for the flips of another cue. Empty if it does not."
     trials = len(pasted.flipped)
     if shortcut.cue.classes != cue.cue.classes:
-        if cue.cue.has_place or not shortcut.present[pasted.recipients].any():
+        if (cue.cue.has_place and shortcut.cue.has_place) or not shortcut.present[pasted.recipients].any():
             return ""
         flips = _flips(backbone, cue, _with_shortcut_kept(cue, pasted, shortcut))
         if not is_relied_on(flips, int(pasted.control_flipped.sum()), trials):

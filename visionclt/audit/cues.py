@@ -434,7 +434,7 @@ class CueLocations:
             edited.append(as_crop(edit(photo), preprocess))
         return torch.stack(edited)
 
-# %% ../../nbs/api/audit/cues.ipynb #1c0d16
+# %% ../../nbs/api/audit/cues.ipynb #6cb521
 PASTES = 40
 MOST_CLASSES = 20
 "More classes than this count as many."
@@ -449,7 +449,7 @@ class PasteResult(NamedTuple):
     flipped: Bool[np.ndarray, " trial"]
     control_flipped: Bool[np.ndarray, " trial"]
     survives: float
-    "The share of its own photos that keep a right answer with the cue covered. NaN if nothing flipped."
+    "The share of its own photos that keep a right answer with the cue covered. NaN for a file's cue, or no flips."
 
 
 def predicts(logits: Tensor, classes: tuple[int, ...], multi_label: bool = False) -> Bool[np.ndarray, " photo"]:
@@ -485,7 +485,8 @@ def paste_test(
     protected = locations.protected[recipients]
     after = crop_logits(backbone, locations.put(crops, protected, givers))
     control = crop_logits(backbone, locations.put(crops, protected, givers, sources))
-    right = donors[predicted[donors]][: PASTES // 3 if predicts_class(after).any() else 0]
+    is_removable = locations.cue.kind != "file"  # what a file has lost cannot be put back
+    right = donors[predicted[donors]][: PASTES // 3 if is_removable and predicts_class(after).any() else 0]
     survives = predicts_class(crop_logits(backbone, locations.remove(right))).mean() if len(right) else np.nan
     return PasteResult(recipients, givers, after, predicts_class(after), predicts_class(control), float(survives))
 

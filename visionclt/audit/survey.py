@@ -87,7 +87,7 @@ def _every_photo(audit: CueAudit, head: Head, photos: Images, read: Callable[[np
             bar.update(len(indices))
     return pd.concat(parts).sort_index().assign(searched=in_sample >= 0)
 
-# %% ../../nbs/api/audit/survey.ipynb #ddabd6
+# %% ../../nbs/api/audit/survey.ipynb #814f2c
 def _by_class(audit: CueAudit, table: pd.DataFrame, labels: np.ndarray, screen: pd.Series) -> pd.DataFrame:
     rows = labels[labels >= 0]
     table = table[labels >= 0]
@@ -100,6 +100,9 @@ def _by_class(audit: CueAudit, table: pd.DataFrame, labels: np.ndarray, screen: 
 
 
 def _file_table(audit: CueAudit, facts: Sequence[FileFacts], labels: np.ndarray, names: list[str]) -> pd.DataFrame:
+    if len(set(labels)) == 1:  # the sample has been given other classes' photos
+        facts = audit.sample.facts
+        labels = audit.sample.labels
     table = file_associations(facts, labels)
     tested = {}
     for key, each in audit.findings.items():

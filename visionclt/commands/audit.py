@@ -219,7 +219,7 @@ def _whole_plan(
         raise InputError(f"A search of {examine} classes needs {needed} photos. Raise --limit, or lower --examine.")
     return _Plan(every, labelled, rows, examine, limit, seed)
 
-# %% ../../nbs/api/commands/audit.ipynb #905d28
+# %% ../../nbs/api/commands/audit.ipynb #b64d08
 _PASSES_A_CLASS = 700
 _PASSES_A_TRAINED_PHOTO = 3
 
@@ -232,7 +232,7 @@ def _estimate(backbone: Backbone, plan: _Plan, trains: bool) -> str:
     embed_images(backbone, some)
     seconds = (time.perf_counter() - start) / len(some)
     searched = min(len(plan.labelled), plan.limit * (1 if plan.own is None else 2))
-    passes = 1.5 * len(plan.every) + _PASSES_A_CLASS * plan.examine
+    passes = 1.2 * len(plan.every) + _PASSES_A_CLASS * plan.examine
     if plan.is_screened:
         passes += FIRST_PHOTOS * len(plan.rows) + LATER_PHOTOS * min(len(plan.rows), FINALISTS * plan.examine)
     if trains:
