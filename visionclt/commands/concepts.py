@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['find_concepts', 'describe_concepts', 'name_concept']
 
-# %% ../../nbs/api/commands/concepts.ipynb #c2
+# %% ../../nbs/api/commands/concepts.ipynb #281525
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,6 @@ from ..circuits.subgraph import strongest
 from ..clt.model import Concept
 from ..concepts.namer import read_words
 from visionclt.concepts.names import (
-    LEAST_NEARNESS,
     Name,
     concept_names,
     describe_run,
@@ -32,7 +31,7 @@ from ..errors import InputError
 from ..runs.codes import encode_images
 from ..runs.run import Run, load_run
 
-# %% ../../nbs/api/commands/concepts.ipynb #f7c32a
+# %% ../../nbs/api/commands/concepts.ipynb #2029a4
 def _in_region(run: Run, image: Image.Image, region: Sequence[float]) -> torch.Tensor:
     left, top, right, bottom = region
     if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
@@ -101,7 +100,7 @@ def find_concepts(
     names = concept_names(run)
     called = torch.tensor([_is_called(name, text) for name in names.values()]).view_as(index.frequency)
     nearness = nearness_to(run, text) if text else None
-    matches = called if nearness is None else called | (nearness >= LEAST_NEARNESS)
+    matches = called if nearness is None else called | (nearness > 0)
     scores = (index.frequency if nearness is None else nearness).clamp(min=1e-9)
     if classes or image is not None:
         there = _of_class(run, classes or ()) if image is None else _in_region(run, one_image(image), region)
