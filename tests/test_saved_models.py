@@ -14,7 +14,7 @@ import transformers as hf
 from safetensors.torch import save_file
 
 from visionclt import bundled_photo, load_backbone, load_repaired, train
-from visionclt.audit.cue_repair import Retraining, repair_by_training, trainable_copy
+from visionclt.audit.cue_repair import Pairs, Retraining, repair_by_training, trainable_copy
 from visionclt.backbones import from_open_clip
 from visionclt.backbones.load import load_adapter
 from visionclt.backbones.saving import save_model, saved_model
@@ -119,8 +119,9 @@ def test_a_repair_of_openais_clip_opens_and_needs_only_the_same_prompts(saved, t
     photos = tiny_images(tmp_path / "photos", 2, ["cat", "dog"])
     run = train(model=backbone, images=photos, out=tmp_path / "run", features=16, l0=2, tokens=500)
     crops = torch.randint(256, (2, 2, 3, 32, 32), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    pairs = SimpleNamespace(without=crops[0], pasted=crops[1], labels=torch.arange(2))
-    repair_by_training(run, trainable_copy(run), lambda _: pairs, np.arange(2), tmp_path, Retraining(steps=10))
+    pairs = Pairs(crops[0], crops[1], crops[0], torch.arange(2))
+    maker = SimpleNamespace(draw=lambda _: pairs, validation=lambda: pairs, sample=SimpleNamespace(labels=np.arange(2)))
+    repair_by_training(run, trainable_copy(run), maker, tmp_path, Retraining(steps=10))
     repaired = logits(load_repaired(tmp_path, "cpu").float())
     prompted = load_backbone(tmp_path / "model", "cpu", labels=["cat", "dog"]).float()
     torch.testing.assert_close(logits(prompted), repaired)

@@ -15,7 +15,8 @@ from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
-from visionclt.audit.model_audit import read_sample
+from visionclt.audit.cue_repair import Stopping
+from visionclt.audit.model_audit import read_cues, read_sample
 from visionclt.commands.audit import _repair_command
 from visionclt.commands.repair import TrainingOptions, _split
 from visionclt.files import read_table
@@ -33,6 +34,10 @@ def case(tmp_path_factory):
     stamped_model(folder / "twin", stamped_photos(folder, "clean", CAT), LABELS)
     stamped_photos(folder, "test", CAT)
     return folder
+
+
+def untrained():
+    return patch("visionclt.audit.cue_repair.retrain", return_value=Stopping({20: 1.0}, 20))
 
 
 def read(model, files):
@@ -70,7 +75,7 @@ def test_the_twin_has_none_and_so_nothing_to_repair(refused, case, tmp_path):
     audit = visionclt.audit_class(model=case / "twin", images=case / "clean", out=tmp_path / "audit", photos=False)
     page = (tmp_path / "audit" / "index.html").read_text(encoding="utf-8")
     assert not audit.suspects
-    assert len(audit.cues) and not audit.shortcuts and "<h1>No shortcut found.</h1>" in page
+    assert len(audit.cues) and not audit.shortcuts and "<h1>No shortcut found" in page
     assert "could miss a cue" in page and "image/jpeg" not in page
     assert "repair ./run --audit ./ --images PHOTOS" in page and case.name.split()[-1] not in page
     given = ["--audit", tmp_path / "audit", "--images", case / "clean", "--out", tmp_path / "out"]
@@ -78,10 +83,25 @@ def test_the_twin_has_none_and_so_nothing_to_repair(refused, case, tmp_path):
 
 
 def test_the_pages_command_gives_a_repair_that_loads_anywhere(audited, browser, cli, case, tmp_path, monkeypatch):
+    from playwright.sync_api import expect
+
     page, errors = browser.new_page(), []
     page.on("pageerror", errors.append)
     page.goto((case / "audit" / "index.html").as_uri())
-    assert CAT in page.inner_text("h1") and page.locator("h1 b").count() == 0
+    assert page.inner_text("h1").startswith("1 shortcut found")
+    assert CAT in page.inner_text(".lead") and page.locator(".lead b").count() == 0
+    record = json.loads((case / "audit" / "audit.json").read_text())
+    assert all(record[fact] in page.inner_text("dl") for fact in ("model", "checkpoint", "data", "date"))
+    assert page.locator("#C1 .photos img:visible").count() == 8
+    page.click("#C1 summary")
+    assert page.locator("#C1 .photos img:visible").count() == 60
+
+    page.click("summary >> nth=0")
+    page.check("input[value=C2]")
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.locator("#command")).to_contain_text("--cue C1 C2")
+    page.evaluate("document.querySelector('details').open = true")
     ticked = page.locator("input:checked").all()
     for box in reversed(ticked):
         box.uncheck()
@@ -102,12 +122,12 @@ def test_the_pages_command_gives_a_repair_that_loads_anywhere(audited, browser, 
     page.goto((out / "index.html").as_uri())
     flips = read_table(out / "proof.csv").query("measure == 'flips'").iloc[0]
     assert flips.before > 0.7 and flips.after < 0.2 and not errors
-    assert page.inner_text("h1").endswith(
-        f"{flips.before:.0%} of answers before the repair, and flips {flips.after:.0%} after it."
-    )
+    assert page.inner_text("h1") == "The repair of C1 passed."
+    said = f"{flips.before:.0%} of answers before the repair, and flips {flips.after:.0%} after it"
+    assert said in page.inner_text("ul") and "greyed out" in page.inner_text("ul")
     again = read_table(out / "cues.csv")
     assert CAT in set(again["class"]) and "shortcut" not in set(again.verdict)
-    assert "A second audit finds no shortcut" in page.inner_text("body")
+    assert "A second audit, on 30 held-out photos, finds no shortcut" in page.inner_text("body")
     repaired = visionclt.load_repaired(shutil.move(out, tmp_path / "moved"), "cpu")
     pixels, _ = read(tmp_path / "moved" / "model", sorted((case / "test").glob("*/*"))[::9])
     own = AutoModelForImageClassification.from_pretrained(tmp_path / "moved" / "model")(pixels).logits
@@ -124,7 +144,7 @@ def test_the_proof_scores_test_photos_by_class_cue_and_group(audited, case, tmp_
     rows = [(os.path.relpath(file, case), file.name.partition("-")[0]) for file in files]
     pd.DataFrame(rows, columns=["File", "kind"]).to_csv(tmp_path / "groups.csv", sep=";", index=False)
     given = dict(audit=case / "audit", images=case / "train", test=case / "test", groups=tmp_path / "groups.csv")
-    repaired = visionclt.repair(case / "audit" / "run", **given, out=tmp_path / "out")
+    repaired = visionclt.repair(case / "audit" / "run", **given, out=tmp_path / "out", steps=60)
     proof = read_table(tmp_path / "out" / "proof.csv").set_index(["group", "measure"])
     by_group = proof[proof.section == "group"]
     assert by_group.photos.tolist() == [15] * 4 and "may have seen" not in repaired.summary
@@ -154,7 +174,7 @@ def test_a_probe_is_repaired_with_its_model(case, tmp_path):
 def test_a_failed_repair_says_so_first_and_writes_no_model(audited, cli, case, tmp_path):
     out = tmp_path / "out"
     line = ["repair", case / "audit" / "run", "--audit", case / "audit", "--images", case / "train", "--out", out]
-    with patch("visionclt.audit.cue_repair.retrain", return_value=None):  # it learns nothing
+    with untrained():  # it learns nothing
         status, stdout, _ = cli(*line)
         assert status == 1 and stdout.startswith("The repair failed: C1 still flips")
         assert "<h1>The repair failed" in (out / "index.html").read_text(encoding="utf-8")
@@ -168,6 +188,27 @@ def test_a_failed_repair_says_so_first_and_writes_no_model(audited, cli, case, t
         with patch("visionclt.audit.cue_repair.save_model", side_effect=SafetensorError("No space left on device")):
             status, _, stderr = cli(*line)
         assert status == 2 and stderr.startswith("Error: Cannot write the repaired model (No space left")
+
+
+def test_an_alarm_that_a_second_test_does_not_confirm_is_left_alone(audited, cli, refused, case, tmp_path):
+    known = read_cues(case / "audit", visionclt.load_run(case / "audit" / "run"))
+    idle = read_table(case / "audit" / "cues.csv").set_index("cue").flips.idxmin()
+    alarms = {"C1": known["C1"], idle: known[idle]._replace(verdict="shortcut")}
+    line = ["repair", case / "audit" / "run", "--audit", case / "audit", "--images", case / "train"]
+    with untrained() as retrain, patch("visionclt.commands.repair.read_cues", return_value=alarms):
+        stdout = cli(*line, "--out", tmp_path / "out").stdout
+        assert f"did not confirm {idle}" in stdout and len(retrain.call_args.args[3].cues) == 1
+        del alarms["C1"]
+        assert f"does not confirm {idle}" in refused(*line, "--out", tmp_path / "none")
+
+
+def test_a_users_box_is_repaired(audited, case, tmp_path):
+    run = case / "audit" / "run"
+    audit = visionclt.audit_class(run, images=case / "train", mask="0,0,32,16", out=tmp_path / "audit", photos=False)
+    box = audit.cues[audit.cues.name.str.startswith("box") & (audit.cues["class"] == CAT)].cue.item()
+    given = dict(audit=tmp_path / "audit", images=case / "train", test=case / "test", out=tmp_path / "out", steps=60)
+    assert visionclt.repair(run, cues=box, **given).summary.startswith(f"The repair of {box} passed")
+    assert worst_group(tmp_path / "out" / "model", case) > 0.6  # under 0.3 before the repair
 
 
 def test_one_of_many_classes_is_audited_on_a_sample_and_repaired_by_its_command(cli, case, tmp_path, monkeypatch):
@@ -203,7 +244,7 @@ def test_a_folder_of_splits_trains_on_one_and_proves_on_the_other(audited, cli, 
         shutil.copytree(case / split, tmp_path / "photos" / split)
     given = ["--audit", case / "audit", "--images", tmp_path / "photos", "--test", tmp_path / "photos"]
     spy = patch("visionclt.commands.repair.read_sample", wraps=read_sample)
-    with patch("visionclt.audit.cue_repair.retrain", return_value=None), spy as read:
+    with untrained(), spy as read:
         status, stdout, stderr = cli("repair", case / "audit" / "run", *given, "--out", tmp_path / "out", "--force")
     assert status == 0 and "may have seen" not in stdout, stderr
     proof = read_table(tmp_path / "out" / "proof.csv")
@@ -223,7 +264,7 @@ def test_photos_of_one_class_are_repaired_among_the_runs_others(audited, case, t
     shutil.copytree(case / "train" / CAT, tmp_path / CAT)
     options = TrainingOptions([], None, None, steps=10, limit=2000, seed=0, photos=False, force=False)
     split = _split(visionclt.load_run(case / "audit" / "run"), tmp_path, (2,), options)
-    assert {photo.label for photo in split.train.photos} == {photo.label for photo in split.test.photos} == {"cup", CAT}
+    assert {photo.label for photo in split.train.photos} == {photo.label for photo in split.scored.photos} == {"cup", CAT}
 
 
 def test_what_would_fail_is_refused_before_the_long_work(audited, refused, case, tiny, tmp_path):

@@ -28,9 +28,11 @@ function update() {
 if (command) {
   boxes.forEach((box) => box.addEventListener("change", update));
   copy.addEventListener("click", () => {
+    update();
     getSelection().selectAllChildren(command);
     copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   });
-  addEventListener("pageshow", update); // Back restores the ticks without a change
+  // Back restores the ticks without a change event, and may do so only after the page is shown.
+  addEventListener("pageshow", () => setTimeout(update));
   update();
 }

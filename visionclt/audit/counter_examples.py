@@ -18,7 +18,7 @@ from .cues import CueLocations
 from .detectors import Appearance, Crops, as_crop, grown, to_masks
 from .file_cues import FileCue, upright
 
-# %% ../../nbs/api/audit/counter_examples.ipynb #c33de4
+# %% ../../nbs/api/audit/counter_examples.ipynb #c6c091
 class CounterExamples(NamedTuple):
     "Photos with a cue, the same photos with its control, and in words how they were made."
 
@@ -33,8 +33,8 @@ def _blended(
     crops = target.sample.crops[recipients]
     size = crops.shape[2:]
     reach = max(1, size[0] // 75)
-    untrimmed = replace(giver, cue=replace(giver.cue, palette=None))
-    masks = untrimmed.masks(donors) if giver.cue.behind else grown(untrimmed.masks(donors, to_cover=True), reach)
+    widened = replace(giver, margin=size[0] // 20)
+    masks = giver.masks(donors) if giver.cue.behind else grown(widened.masks(donors, to_cover=True), reach)
     opacity = F.avg_pool2d(masks[:, None].float(), 2 * reach + 1, 1, reach, count_include_pad=False)
     opacity *= ~to_masks(target.protected[recipients], size, 0)[:, None]
     return torch.lerp(crops.float(), giver.sample.crops[sources].float(), opacity).round().byte()

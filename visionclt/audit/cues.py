@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Finder', 'CueKind', 'CUES_A_CLASS', 'LEAST_EFFECT', 'PASTES', 'MOST_CLASSES', 'Sample', 'Cue', 'join_cues',
            'find_cues', 'edge_contact', 'nearness', 'find_subject', 'wilson', 'is_relied_on', 'CueLocations',
-           'PasteResult', 'predicts', 'paste_test', 'sameness']
+           'PasteResult', 'predicts', 'choose_recipients', 'paste_test', 'sameness']
 
 # %% ../../nbs/api/audit/cues.ipynb #66dccd
 from collections.abc import Callable, Sequence
@@ -297,7 +297,7 @@ def find_subject(sample: Sample) -> Detector | None:
     rarest = min(shown[sample.labels == label].mean() for label in labels[counts >= min(10, counts.max())])
     return detector if rarest >= 0.7 and edge_contact(heats) < 0.35 else None
 
-# %% ../../nbs/api/audit/cues.ipynb #99906a
+# %% ../../nbs/api/audit/cues.ipynb #d12385
 def wilson(hits: int, trials: int) -> tuple[float, float]:
     "Wilson's 95% interval for a share."
     if not trials:
@@ -327,6 +327,8 @@ class CueLocations:
     sample: Sample
     heats: Heats
     protected: Heats
+    margin: int = 0
+    "The pixels by which a trimmed mask is widened again."
 
     @classmethod
     def of(cls, cue: Cue, sample: Sample, subject: Detector | None) -> "CueLocations":
@@ -372,7 +374,9 @@ class CueLocations:
         margin = 0.5 if self.cue.behind and not to_cover else 0  # a background should bring no tail or wing tip along
         masks = to_masks(self.heats[indices], size, 0.3 if to_cover else 0.15)
         masks &= ~to_masks(self.protected[indices], size, margin)
-        return masks if self.cue.palette is None else trim(masks, self.sample.crops[indices], self.cue.palette)
+        if self.cue.palette is None:
+            return masks
+        return grown(trim(masks, self.sample.crops[indices], self.cue.palette), self.margin)
 
     def put(self, crops: Crops, protected: Heats, donors: np.ndarray, sources: np.ndarray | None = None) -> Crops:
         "`crops` with the cue of `donors`. With `sources`, those photos' pixels fill its shape, as in the control."
@@ -396,23 +400,6 @@ class CueLocations:
             return self._as_files(crops, owns, [partial(undo, own=own, usual=self._usual) for own in owns])
         return cover(crops, self.masks(indices, to_cover=True))
 
-    def neutralise(self, indices: np.ndarray, crops: Crops, random: np.random.Generator) -> Crops:
-        """The `crops` of photos of any class, without a cue that has no place.
-
-        Such a cue never comes off exactly, so the photos that lack it are given the same traces."""
-        present = self.present[indices]
-        if isinstance(self.cue.finder, Appearance):
-            jitter = random.uniform(-0.4, 0.4, len(indices))
-            return self.cue.finder.apply(crops, torch.from_numpy(jitter - present).float())
-        crops = crops.clone()
-        donors = np.where(present, indices, random.choice(self.donors, len(indices)))
-        given = ~present & (random.random(len(indices)) < 0.5)
-        if given.any():
-            crops[given] = self.put(crops[given], self.protected[indices[given]], donors[given])
-        if (marked := present | given).any():
-            crops[marked] = self.remove(donors[marked], crops[marked])
-        return crops
-
     def _facts(self, indices: np.ndarray) -> list[FileFacts]:
         return [self.sample.facts[index] for index in indices]
 
@@ -434,7 +421,7 @@ class CueLocations:
             edited.append(as_crop(edit(photo), preprocess))
         return torch.stack(edited)
 
-# %% ../../nbs/api/audit/cues.ipynb #6cb521
+# %% ../../nbs/api/audit/cues.ipynb #1c4137
 PASTES = 40
 MOST_CLASSES = 20
 "More classes than this count as many."
@@ -457,13 +444,15 @@ def predicts(logits: Tensor, classes: tuple[int, ...], multi_label: bool = False
     return answered(logits, multi_label)[:, list(classes)].any(1).numpy()
 
 
-def _recipients(cue: CueLocations, logits: Tensor, predicted: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    "Photos that could flip. Among many classes they are the nearest to the cue's, since no cue makes a bus a bird."
-    candidates = random.permutation(np.flatnonzero(~cue.own & ~cue.present & ~predicted))
+def choose_recipients(
+    cue: CueLocations, logits: Tensor, eligible: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    "Some `eligible` photos. Among many classes they are the nearest to the cue's, since no cue makes a bus a bird."
+    candidates = random.permutation(np.flatnonzero(eligible))
     if len(set(cue.sample.labels[candidates])) <= MOST_CLASSES:
-        return candidates[:PASTES]
+        return candidates[:count]
     likelihood = logits[candidates].log_softmax(1)[:, list(cue.cue.classes)].logsumexp(1)
-    return candidates[likelihood.argsort(descending=True, stable=True)[:PASTES].numpy()]
+    return candidates[likelihood.argsort(descending=True, stable=True)[:count].numpy()]
 
 
 def paste_test(
@@ -474,7 +463,7 @@ def paste_test(
     assert backbone.head is not None
     predicts_class = partial(predicts, classes=locations.cue.classes, multi_label=backbone.head.multi_label)
     predicted = predicts_class(logits)
-    recipients = _recipients(locations, logits, predicted, random)
+    recipients = choose_recipients(locations, logits, ~locations.own & ~locations.present & ~predicted, PASTES, random)
     fresh = np.setdiff1d(locations.donors, discovery)
     donors = random.permutation(fresh if len(fresh) >= 3 else locations.donors)
     if not (len(recipients) and len(donors) and len(locations.controls)):

@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['RemovalOptions', 'repair_by_removal', 'TrainingOptions', 'repair_cues', 'repair']
 
-# %% ../../nbs/api/commands/repair.ipynb #fe1020
+# %% ../../nbs/api/commands/repair.ipynb #53e620
 import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 
 from ..audit.concept_audit import FEWEST_PHOTOS
 from ..audit.concept_repair import fit_repair, over_photos, parts_table, repair_summary, some_of_each, split_by
@@ -24,15 +26,17 @@ from visionclt.audit.cue_repair import (
     PairMaker,
     Retrained,
     Retraining,
+    Stopping,
     delete_retrained,
     repair_by_training,
     require_donors,
     trainable_copy,
 )
-from ..audit.cues import CueLocations
+from ..audit.cues import MOST_CLASSES, CueLocations, Sample
 from ..audit.detectors import crop_logits
+from ..audit.hidden_subject import Subject, hide_subject
+from ..audit.leaks import find_leaks
 from visionclt.audit.model_audit import (
-    MOST_CLASSES,
     KnownCue,
     audit_again,
     choose_cues,
@@ -41,10 +45,12 @@ from visionclt.audit.model_audit import (
     other_photos_in_run,
     read_cues,
     read_sample,
+    read_subject,
     sample_for_repair,
 )
-from ..audit.proof import Proof, flip_test, proof_failures, proof_sentences
+from ..audit.proof import CueProof, Proof, flip_test, is_confirmed, proof_failures, proof_sentences
 from ..audit.repaired import Repaired
+from ..backbones.spec import without_folders
 from ..clt.model import Concept, parse_concepts
 from .result_folder import replacing
 from ..concepts.names import given_names
@@ -141,7 +147,7 @@ def repair_by_removal(
         write_table(model.parts, draft / "parts.csv")
     return model
 
-# %% ../../nbs/api/commands/repair.ipynb #4e84f1
+# %% ../../nbs/api/commands/repair.ipynb #ccaff4
 @dataclass(frozen=True)
 class TrainingOptions:
     "The options of `repair` that bear on a repair by training."
@@ -158,9 +164,11 @@ class TrainingOptions:
 
 class _Split(NamedTuple):
     train: Images
-    test: Images
-    available: int
-    "How many photos could be scored."
+    held_out: Images
+    scored: Images
+    "The held-out photos, or a random sample of them."
+    leaks: int
+    "How many more photos were to be held out, but are copies of training photos."
 
 
 def _training_photos(run: Run, given: Images, classes: tuple[int, ...]) -> Images:
@@ -177,18 +185,9 @@ def _training_photos(run: Run, given: Images, classes: tuple[int, ...]) -> Image
     return photos
 
 
-def _unseen_photos(run: Run, test: ImageSource, seen: Images) -> Images:
-    "The labelled photos of `test` that are not among those `seen`."
-    photos = labelled_photos(open_images(test, scoring=True), run.labels, None)
-    taken = {photo.digest for photo in seen.photos}
-    fresh = photos.subset(index for index, photo in enumerate(photos.photos) if photo.digest not in taken)
-    if not len(fresh):
-        raise InputError("--test has no photo of the model's classes that is not in --images too. Give other photos.")
-    if len(fresh) < len(photos):
-        warnings.warn(
-            f"{len(photos) - len(fresh):,} test photos are in --images too, so they are not scored.", stacklevel=5
-        )
-    return fresh
+def _without_leaks(held_out: Images, seen: Images) -> Images:
+    "The `held_out` photos that are no copies or near copies of those `seen`."
+    return held_out.subset(np.setdiff1d(np.arange(len(held_out)), find_leaks(seen, held_out).table.index))
 
 
 def _split(run: Run, images: ImageSource, classes: tuple[int, ...], options: TrainingOptions) -> _Split:
@@ -202,62 +201,121 @@ def _split(run: Run, images: ImageSource, classes: tuple[int, ...], options: Tra
         if len(photos) > options.limit:
             test_limit = options.limit // 4
             train_limit = options.limit - test_limit
-        test = photos.subset(held)
-        photos = photos.subset(np.setdiff1d(np.arange(len(photos)), held))
+        candidates = photos.subset(held)
+        photos = seen = photos.subset(np.setdiff1d(np.arange(len(photos)), held))
     else:
-        test = _unseen_photos(run, options.test, join(given, photos))
-    if not len(test):
-        raise InputError("There are too few photos of each class to hold any out. Give more, or give --test.")
-    scored = np.sort(np.random.default_rng(options.seed).permutation(len(test))[:test_limit])
-    return _Split(sample_for_repair(photos, run.labels, classes, train_limit), test.subset(scored), len(test))
+        candidates = labelled_photos(open_images(options.test, scoring=True), run.labels, None)
+        seen = join(given, photos)
+    held_out = _without_leaks(candidates, seen)
+    if not len(held_out) and options.test is not None:
+        raise InputError("--test has no photo of the model's classes that is not in --images too. Give other photos.")
+    if not len(held_out):
+        raise InputError("There are too few distinct photos of each class to hold any out. Give more, or give --test.")
+    scored = np.sort(np.random.default_rng(options.seed).permutation(len(held_out))[:test_limit])
+    train = sample_for_repair(photos, run.labels, classes, train_limit)
+    return _Split(train, held_out, held_out.subset(scored), len(candidates) - len(held_out))
 
-# %% ../../nbs/api/commands/repair.ipynb #bb0ab9
-_AUDITED_AGAIN = 300
-
-
+# %% ../../nbs/api/commands/repair.ipynb #2ed031
 def _rows(cues: dict[str, KnownCue]) -> tuple[int, ...]:
     return tuple(sorted({row for each in cues.values() for row in each.cue.classes}))
 
 
-def _second_audit(run: Run, model: Retrained, cues: dict[str, KnownCue], photos: Images) -> CueAudit:
-    sample = read_sample(run, sample_for_repair(photos, run.labels, _rows(cues), _AUDITED_AGAIN))
-    counts = Counter(sample.labels.tolist()).most_common(MOST_CLASSES)
-    others = {(row,) for row, count in counts if count >= FEWEST_PHOTOS // 2 and row not in _rows(cues)}
-    return audit_again(run, model.backbone, sample, sorted(others | {each.cue.classes for each in cues.values()}))
+@torch.no_grad()
+def _original_logits(run: Run, sample: Sample) -> torch.Tensor:
+    assert run.head is not None
+    return run.head(sample.codes.embeddings).float()
+
+
+def _confirmed(run: Run, sample: Sample, alarms: dict[str, CueLocations]) -> dict[str, CueLocations]:
+    logits = _original_logits(run, sample)
+    confirmed = {key: each for key, each in alarms.items() if is_confirmed(run.backbone, each, logits)}
+    if not confirmed:
+        raise InputError(
+            f"A second test does not confirm {', '.join(alarms)} on these photos. "
+            "Look at the audit's page, and name any cue that you distrust with --cue."
+        )
+    return confirmed
+
+# %% ../../nbs/api/commands/repair.ipynb #f327d7
+_AUDITED_AGAIN = 300
+
+
+class _Repairing(NamedTuple):
+    "The chosen cues, those with the audit's other shortcuts, and the audit's subject."
+
+    chosen: dict[str, KnownCue]
+    tested: dict[str, KnownCue]
+    subject: Subject
+
+
+def _second_audit(run: Run, model: Retrained, cues: dict[str, KnownCue], sample: Sample) -> CueAudit:
+    counts = Counter(sample.labels.tolist())
+    others = {(row,) for row, _ in counts.most_common(MOST_CLASSES) if row not in _rows(cues)}
+    audited = sorted(others | {each.cue.classes for each in cues.values()})
+    enough = [classes for classes in audited if FEWEST_PHOTOS // 2 <= sample.of(classes).sum() < len(sample.labels)]
+    return audit_again(run, model.backbone, sample, enough)
 
 
 def _prove(
-    run: Run,
-    model: Retrained,
-    cues: dict[str, KnownCue],
-    trained: dict[str, CueLocations],
-    split: _Split,
-    groups: pd.DataFrame,
-    unseen: bool,
+    run: Run, model: Retrained, cues: _Repairing, train: Sample, split: _Split, groups: pd.DataFrame, unseen: bool
 ) -> Proof:
-    test = read_sample(run, split.test)
-    locations = {key: cue.locate(test) for key, cue in cues.items()}
-    flips = {key: flip_test((run.backbone, model.backbone), locations[key], trained[key]) for key in cues}
-    assert run.head is not None
+    test = read_sample(run, split.scored)
+    again = sample_for_repair(split.held_out, run.labels, _rows(cues.chosen), _AUDITED_AGAIN)
+    sample = test if again.names == split.scored.names else read_sample(run, again)
+    audit = _second_audit(run, model, cues.chosen, sample)
+    logits = _original_logits(run, sample)
+    models = [(run.backbone, logits), (model.backbone, audit.logits)]
+    flips = {}
+    for key, cue in cues.tested.items():
+        if found := flip_test(cue.locate(sample), cue.locate(train), logits):
+            flips[key] = CueProof(cue.name, found, *(found.answers(*each) for each in models))
+    before, after = (hide_subject(backbone, sample, plain, cues.subject) for backbone, plain in models)
     return Proof(
         test=test,
         labels=run.labels,
-        before=run.head(test.codes.embeddings).float(),
-        after=crop_logits(model.backbone, test.crops),
-        cues=locations,
-        names={key: cue.name for key, cue in cues.items()},
-        flips={key: each for key, each in flips.items() if each},
+        before=_original_logits(run, test),
+        after=audit.logits if sample is test else crop_logits(model.backbone, test.crops),
+        cues={key: cue.locate(test) for key, cue in cues.chosen.items()},
+        flips=flips,
         groups=groups,
-        again=_second_audit(run, model, cues, split.train),
+        hidden=(before, after),
+        again=audit,
         unseen=unseen,
-        available=split.available,
+        available=len(split.held_out),
     )
 
-# %% ../../nbs/api/commands/repair.ipynb #464b5b
+
+def _notes(stopping: Stopping, split: _Split, unconfirmed: list[str], steps: int) -> list[str]:
+    "A sentence on the repair's length, and one on anything that it left out."
+    tried = max(stopping.losses)
+    notes = [f"Validation photos chose {stopping.kept} steps, of the {tried} that were tried."]
+    if tried == steps and stopping.losses[tried] == min(stopping.losses.values()):
+        notes = [f"Validation photos were best at the last of {steps} steps, so more --steps may help."]
+    if unconfirmed:
+        notes.append(f"A second test did not confirm {', '.join(unconfirmed)}. To repair such a cue, give --cue.")
+    if split.leaks:
+        notes.append(
+            f"{split.leaks:,} held-out photos are copies or near copies of training photos, and were not scored."
+        )
+    return notes
+
+# %% ../../nbs/api/commands/repair.ipynb #138ed0
 _NO_MODEL = (
-    "No model was written. More --steps or another --seed may help. "
-    "If the loss is one that you accept, such as accuracy that came from the shortcut, add --force."
+    "No model was written. If the loss is one that you accept, such as accuracy that came from the shortcut, "
+    "add --force."
 )
+
+
+def _record(run: Run, model: Retrained, split: _Split, seed: int) -> dict[str, str]:
+    "What was repaired, on which photos and when."
+    return {
+        "Model": without_folders(run.source) if isinstance(run.source, str) else run.backbone.name,
+        "Checkpoint": f"{run.backbone.fingerprint} before, {model.backbone.fingerprint} after",
+        "Training photos": f"{len(split.train):,}, with the hash {split.train.fingerprint}",
+        "Held-out photos": f"{len(split.held_out):,}, with the hash {split.held_out.fingerprint}",
+        "Seed": str(seed),
+        "Date": date.today().isoformat(),
+    }
 
 
 def repair_cues(
@@ -269,39 +327,48 @@ def repair_cues(
             "A repair trains with one class a photo, which would spoil a multi-label model's other labels. "
             "Use --remove, or train it again yourself: the audit's photos.csv says which photos have each cue."
         )
-    cues = choose_cues(read_cues(audit, run), options.cues)
+    known = read_cues(audit, run)
+    cues = choose_cues(known, options.cues)
     out = Path(out).expanduser()
     if f"{out.resolve()}{os.sep}" in str(run.config.model):
         raise InputError(f"{out} holds the model that is to be repaired, which would be lost. Choose another --out.")
     split = _split(run, images, _rows(cues), options)
-    groups = pd.DataFrame() if options.groups is None else read_groups(options.groups, split.test)
+    groups = pd.DataFrame() if options.groups is None else read_groups(options.groups, split.scored)
     adapter = trainable_copy(run)
     require_disk(out, sum(weight.nbytes for weight in adapter.model.parameters()), "the repaired model")
     with replacing(out, "repair") as draft:
         sample = read_sample(run, split.train)
         locations = {key: cue.locate(sample) for key, cue in cues.items()}
         require_donors(locations)
-        pairs = PairMaker(list(locations.values()), options.seed)
-        model = repair_by_training(run, adapter, pairs.draw, sample.labels, draft, Retraining(options.steps))
-        proof = _prove(run, model, cues, locations, split, groups, options.test is not None)
+        if not options.cues:
+            locations = _confirmed(run, sample, locations)
+        pairs = PairMaker(sample, list(locations.values()), options.seed)
+        model = repair_by_training(run, adapter, pairs, draft, Retraining(options.steps))
+        chosen = {key: cues[key] for key in locations}
+        shortcuts = {key: cue for key, cue in known.items() if cue.verdict == "shortcut"}
+        repairing = _Repairing(chosen, chosen | shortcuts, read_subject(audit, run))
+        proof = _prove(run, model, repairing, sample, split, groups, options.test is not None)
         model.proof = proof.table()
         sentences = proof_sentences(proof, model.proof)
+        sentences += _notes(model.stopping, split, [key for key in cues if key not in chosen], options.steps)
+        record = _record(run, model, split, options.seed)
         rejected = bool(proof_failures(proof)) and not options.force
         if rejected:
             sentences.insert(1, _NO_MODEL)
             del model.backbone  # Windows cannot delete a file that is still mapped
             delete_retrained(draft)
-        model.summary = " ".join(sentences)
+        model.summary = "\n".join(sentences)
         if rejected and any(out.glob("repair.*")):
             raise RepairFailed(f"{model.summary}\n{out} keeps its earlier repair.")
         write_table(model.proof.round(4), draft / "proof.csv")
         write_table(proof.again.table().round(4), draft / "cues.csv")
-        (draft / "index.html").write_text(proof_page(proof, model.proof, sentences, options.photos), encoding="utf-8")
+        page = proof_page(proof, model.proof, sentences, record, options.photos)
+        (draft / "index.html").write_text(page, encoding="utf-8")
     if rejected:
         raise RepairFailed(f"{model.summary}\nOpen {out / 'index.html'}")
     return model
 
-# %% ../../nbs/api/commands/repair.ipynb #8686e1
+# %% ../../nbs/api/commands/repair.ipynb #d1d012
 def repair(
     run: str | Path | Run,
     *,
@@ -311,7 +378,7 @@ def repair(
     cues: str | Sequence[str] = (),
     test: ImageSource | None = None,
     groups: str | Path | None = None,
-    steps: int = 60,
+    steps: int = 200,
     force: bool = False,
     remove: str | Sequence[str] | None = None,
     refit: bool = False,
@@ -334,13 +401,13 @@ def repair(
     audit
         The folder of an audit that was made with this run.
     cues
-        The cues to ignore, such as C1. By default, those that the audit calls shortcuts.
+        The cues to ignore, such as C1. By default, those that the audit calls shortcuts and a second test confirms.
     test
         Labelled photos that the model has not seen, for the proof.
     groups
         A CSV file with a column of files and columns of groups, by which the proof is broken down.
     steps
-        Training steps, each on 8 pairs of photos.
+        The most training steps, each on 8 pairs of photos. Validation photos choose where to stop.
     force
         Write model/ even if the proof fails: if a cue still flips answers, or accuracy falls below its interval.
     remove

@@ -6,9 +6,9 @@
 __all__ = ['AFR_SETTINGS', 'paper_suspects', 'audit_every_class', 'shortcuts_of', 'retrained_logits', 'cue_repair_logits',
            'audit_and_repair', 'afr_head', 'worst_group', 'tuned_afr']
 
-# %% ../../nbs/api/reproduce/shortcuts.ipynb #7bd0ef
+# %% ../../nbs/api/reproduce/shortcuts.ipynb #088dac
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..audit.cue_audit import CueAudit
-from ..audit.cue_repair import PairMaker, Pairs, Retraining, repair_by_training, trainable_copy
+from ..audit.cue_repair import PairMaker, Retraining, repair_by_training, trainable_copy
 from ..audit.cues import Sample
 from ..audit.detectors import Crops, crop_logits, read_crops
 from ..audit.model_audit import KnownCue, audit_model, auditable_classes, known_cues, labelled_photos
@@ -37,7 +37,7 @@ def paper_suspects(evidence: pd.DataFrame) -> pd.Series:
     ranked = pd.Series(scores.numpy(), rows.index).sort_values(ascending=False, kind="stable")
     return ranked[ranked > 0]
 
-# %% ../../nbs/api/reproduce/shortcuts.ipynb #ba1a0c
+# %% ../../nbs/api/reproduce/shortcuts.ipynb #d644d6
 def audit_every_class(run: Run, photos: Images) -> CueAudit:
     "The tested cues, as `audit` finds them with a run and no --class."
     read = labelled_photos(photos, run.labels, 1000)
@@ -49,10 +49,10 @@ def shortcuts_of(audit: CueAudit) -> list[KnownCue]:
     return [known_cues(audit)[key] for key in audit.shortcuts]
 
 
-def retrained_logits(run: Run, draw: Callable[[int], Pairs], train: Sample, test: Crops, steps: int) -> Tensor:
-    "The logits on `test` of the model trained on the pairs of photos that `draw` gives."
+def retrained_logits(run: Run, pairs: PairMaker, test: Crops, steps: int) -> Tensor:
+    "The logits on `test` of the model trained on the `pairs`, for at most `steps` steps."
     with tempfile.TemporaryDirectory() as folder:
-        model = repair_by_training(run, trainable_copy(run), draw, train.labels, Path(folder), Retraining(steps))
+        model = repair_by_training(run, trainable_copy(run), pairs, Path(folder), Retraining(steps))
         return crop_logits(model.backbone, test)
 
 
@@ -60,7 +60,7 @@ def cue_repair_logits(run: Run, cues: Sequence[KnownCue], train: Sample, test: C
     "The logits after what `repair --audit` does."
     if not cues:
         return crop_logits(run.backbone, test)
-    return retrained_logits(run, PairMaker([cue.locate(train) for cue in cues], seed).draw, train, test, steps)
+    return retrained_logits(run, PairMaker(train, [cue.locate(train) for cue in cues], seed), test, steps)
 
 
 def audit_and_repair(

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_BOXES', 'jpeg', 'script_json', 'encoded_heat', 'document', 'circuit_data', 'circuit_page', 'publish', 'tag',
-           'html_table', 'report_page', 'image_tag', 'photo_figure', 'plot_figure', 'answer']
+           'html_table', 'report_page', 'image_tag', 'plot_figure', 'answer']
 
-# %% ../../nbs/api/viz/page.ipynb #416d62
+# %% ../../nbs/api/viz/page.ipynb #ec5e66
 import base64
 import html
 import io
@@ -20,10 +20,9 @@ import numpy as np
 from jaxtyping import Float
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from PIL import Image, ImageFilter
+from PIL import Image
 from torch import Tensor
 
-from ..audit.detectors import as_picture
 from ..circuits.annotate import with_names
 from ..circuits.graph import Circuit
 from ..data.labels import short_name
@@ -201,23 +200,10 @@ def report_page(title: str, *parts: Markup | None, photos: bool) -> str:
     )
     return f"{head}{tag('body', *parts, photos and tag('footer', warning), tag('script', script))}</html>"
 
-# %% ../../nbs/api/viz/page.ipynb #aa3076
+# %% ../../nbs/api/viz/page.ipynb #e2949d
 def image_tag(content: bytes, form: str, text: str, kind: str | bool = False) -> Markup:
     "A `jpeg` or `png` that the page holds itself."
     return tag("img", src=f"data:image/{form};base64,{base64.b64encode(content).decode()}", alt=text, kind=kind)
-
-
-def photo_figure(crop: Tensor, caption: str, mask: Tensor | None = None) -> Markup:
-    "A photo over its caption, with a yellow line around any `mask`."
-    picture = as_picture(crop)
-    picture = picture.resize((288, round(288 * picture.height / picture.width)), Image.Resampling.BICUBIC)
-    if mask is not None:
-        inside = Image.fromarray(255 * mask.numpy().astype(np.uint8)).resize(picture.size, Image.Resampling.NEAREST)
-        outline = np.asarray(inside.filter(ImageFilter.MaxFilter(9))) - np.asarray(inside)
-        picture.paste((255, 221, 51), mask=Image.fromarray(outline))
-    return tag(
-        "figure", image_tag(jpeg(picture, 288), "jpeg", Markup.escape(caption).striptags()), tag("figcaption", caption)
-    )
 
 
 def plot_figure(figure: Figure, text: str) -> Markup:

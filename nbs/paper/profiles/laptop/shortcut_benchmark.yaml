@@ -6,7 +6,7 @@ pairs:
 source_names: [scenes, dogs]
 trials: 20
 least_cost: 0.15
-steps: 60
+steps: 200
 natural:
   isic: {model: small, size: 224, epochs: 3, rate: 0.00005}
   insects: {model: tiny, size: 128, epochs: 3}

@@ -6,7 +6,7 @@ pairs:
 source_names: [scenes, dogs]
 trials: 20
 least_cost: 0.15
-steps: 60
+steps: 200
 model_name: small
 size: 224
 epochs: 3

@@ -5,4 +5,4 @@ waters: [0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.9]
 sample: 200
 validation: 500
 audited: 500
-steps: 60
+steps: 200
