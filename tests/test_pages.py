@@ -132,9 +132,10 @@ def box(page, name):
 
 def click_line(page, name):
     line = page.locator(f'.line[data-id="{name}"] .stroke')
-    middle = "path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM())"
-    line.evaluate(f"path => scrollBy(0, {middle}.y - 200)")
-    page.mouse.click(*line.evaluate(f"path => [{middle}.x, {middle}.y]"))
+    # Lines cross further on. Where they leave a box, they run side by side.
+    start = "path.getPointAtLength(0.04).matrixTransform(path.getScreenCTM())"
+    line.evaluate(f"path => scrollBy(0, {start}.y - 200)")
+    page.mouse.click(*line.evaluate(f"path => [{start}.x, {start}.y]"))
 
 
 GEOMETRY = """() => {
@@ -252,7 +253,7 @@ def test_the_keyboard_reaches_the_details_of_a_box_and_comes_back(visit):
 
 def test_a_phone_shows_a_box_with_its_details(visit):
     page = visit("explain", width=390)
-    chosen = page.locator(".box").last
+    chosen = page.locator(".box:not(.logit)").last
     chosen.click()
     expect(page.locator(".worth")).to_be_in_viewport()
     expect(chosen).to_be_in_viewport(ratio=1)
@@ -331,8 +332,8 @@ def test_steering_in_jupyterlab(browser, built, lab, tmp_path):
 
     page = browser.new_page(viewport={"width": 1500, "height": 1200})
     page.set_default_timeout(patient["timeout"])
-    page.goto(lab.format("steer.ipynb"))
-    expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle", **patient)
+    with page.expect_websocket(lambda socket: "/channels" in socket.url):  # the notebook has its kernel
+        page.goto(lab.format("steer.ipynb"))
     page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
     live = page.frame_locator(".jp-OutputArea iframe:not([class])")
     before, after = (live.locator(".answers td").nth(place) for place in (0, 1))

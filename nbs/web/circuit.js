@@ -118,6 +118,7 @@ class CircuitView {
     const isSheet = getComputedStyle(this.panel).position === "fixed";
     (this.openElement() ?? this.drawing.root).scrollIntoView({ block: isSheet ? "start" : "nearest" });
     this.panel.querySelector("h2").focus({ preventScroll: true });
+    if (this.panel.getBoundingClientRect().top < -1) this.panel.scrollIntoView();
   }
 
   close() {

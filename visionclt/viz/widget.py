@@ -33,7 +33,7 @@ from ..replacement.model import CleanPass
 from .page import circuit_data, circuit_page
 from .shots import photos_of_circuit
 
-# %% ../../nbs/api/viz/widget.ipynb #7e165a
+# %% ../../nbs/api/viz/widget.ipynb #f8fa2e
 _FRAME_STYLE = "width:100%;height:780px;border:1px solid #ddd;box-sizing:border-box"
 _MOST_PHOTOS = 4
 _ANSWERS = 3
@@ -63,7 +63,7 @@ class CircuitWidget(AnyWidget):
     _page = traitlets.Unicode().tag(sync=True)
     _static_class = traitlets.Unicode().tag(sync=True)
     _state = traitlets.Dict({"strengths": {}, "answers": []}).tag(sync=True)
-    _regrouped = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    _regrouped = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(self, circuit: Circuit) -> None:
         if not can_be_steered(circuit):
