@@ -385,7 +385,8 @@ def test_the_attacks_attributions_and_shortened_passes_are_those_of_the_saved_mo
     assert slope.mean().item() / 0.02 == pytest.approx(statistics["attribution"][best].item(), rel=0.05)
 
     units = attack.reading_units(statistics, attack.first_layer(run), 20)
-    drawn = attack.random_concepts(statistics, units)
+    drawn = attack.random_concepts(statistics, units, 0)
+    assert {*drawn} != {*attack.random_concepts(statistics, units, 1)}
     assert sorted(each.layer for each in drawn) == sorted(each.layer for each in units) and not {*drawn} & {*units}
     attack.Repaired.of(run, Edit.scale(run, units, -3)).save(tmp_path)
     streams = attack.early_streams(run, split)
