@@ -96,7 +96,10 @@ def test_neighbouring_imports_fold_into_one_cell():
 def test_the_reference_has_the_public_names_alone():
     text = reference()
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == visionclt.__all__
-    assert "evaluate(run, *, images, device=None)" in text and "| `Edit.zero(run, concepts)` | Switch" in text
+    assert (
+        "evaluate(run, *, images, device=None)" in text
+        and "| `Edit.zero(run, concepts, *, patches=None)` | Switch" in text
+    )
     assert " at 0x" not in text
 
 

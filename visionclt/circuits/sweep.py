@@ -17,7 +17,7 @@ from torch import Tensor
 from ..clt.model import Concept
 from ..data.labels import distinct_names, match_label
 from ..errors import InputError, unknown
-from ..replacement.edit import Concepts, Edit, Patches
+from ..replacement.edit import Concepts, Edit, PatchChoice
 from ..replacement.modes import Mode
 from ..runs.codes import Photos, open_photos, pixel_batches
 from ..runs.run import Run
@@ -48,7 +48,7 @@ def sweep(
     strengths: Iterable[float] = (0, 0.5, 1, 2, 4, 8),
     *,
     how: Literal["scale", "set"] = "scale",
-    patches: Patches | None = None,
+    patches: PatchChoice | None = None,
     classes: str | Sequence[str] = (),
     mode: Mode = "spliced",
 ) -> pd.DataFrame:
