@@ -333,7 +333,7 @@ def test_heads_that_carry_concepts_and_concepts_that_two_rankings_share():
 
 
 def test_saliency_maps_agree_with_the_same_formulas_on_the_librarys_model(tiny):
-    evidence = definitions("benchmarks/evidence")
+    evidence = definitions("benchmarks/hiding")
     model = hf.AutoModelForImageClassification.from_pretrained(tiny / "model", attn_implementation="eager")
     backbone = load_backbone(tiny / "model", "cpu", torch.float32)
     pixels = torch.randn(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -350,7 +350,7 @@ def test_saliency_maps_agree_with_the_same_formulas_on_the_librarys_model(tiny):
 
 
 def test_hiding_the_evidence_beats_hiding_at_random(run):
-    evidence = definitions("benchmarks/evidence")
+    evidence = definitions("benchmarks/hiding")
     table = evidence.hiding_summary([evidence.hide_by_each(run, run.images.image(n), n) for n in range(0, 32, 4)])
     grey = table[table.fill == "grey"].set_index("method")
     assert grey.lead["random"] > 0 and np.allclose(grey.lead, grey["drop"]["evidence"] - grey["drop"])
@@ -416,3 +416,19 @@ def test_the_attacks_intervals_are_paired(attack):
     rows = table[table.condition == "concepts"].set_index("metric")
     assert rows.value["attacks_stopped"] == pytest.approx(0.75)
     assert rows.loc["clean_accuracy_change", ["low", "high"]].tolist() == [0, 0] and rows.low["clean_accuracy"] < 0.4
+
+
+def test_the_evidence_benchmark_ablates_explains_circuit_and_as_many_neurons(run, unseen):
+    evidence = definitions("benchmarks/evidence")
+    check = evidence.name_check(run)
+    neurons = evidence.NeuronUnits(run, evidence.neuron_means(run))
+    first, second, third = evidence.islice(evidence.right_answers(run, unseen), 3)
+    rows = [evidence.measure(run, check, neurons, *pair) for pair in [(first, second), (second, third)]]
+    tested = evidence.tested_concepts(run, first.image, evidence.Target((first.label,)), check, 40).ablation
+    assert rows[0]["after_concepts"] == pytest.approx(tested.after, abs=1e-4) and first.label != second.label
+    assert all(row["after_neurons"] < row["before"] for row in rows)
+    ablated = [evidence.Concept(0, 3), evidence.Concept(2, 5)]
+    trial = evidence.NeuronTrials(neurons, first.pixels)(ablated, evidence.Target((first.label,)))
+    torch.testing.assert_close(trial.logits, evidence.without_neurons(neurons, first.pixels, ablated))
+    table = evidence.summary(pd.DataFrame(rows)).set_index("metric").value
+    assert table["share_in_layers_0_to_2"] == 1 and table["most_boxes"] <= 12

@@ -60,6 +60,8 @@ def test_both_kinds_of_circuit_find_the_planted_path(planted, tmp_path, colour):
         assert sorted(map(str, circuit.concepts)) == PATH[colour]
         weights = {edge[:2]: edge.weight for edge in circuit.edges}
         assert weights[first, second] > 0.1 and weights[second, third] > 0.1
+        assert abs(circuit.carried[first, second].weight) < 0.05 * weights[first, second]
+        assert circuit.ablation.before > 0.9 > 0.6 > circuit.ablation.after and circuit.error_share < 0.01
     label = list(PATH).index(colour)
     clean, cut = (intervene(run, photo, Edit.zero(run, chosen))[0, label] for chosen in ([], [second]))
     assert clean > 2 and abs(cut) < 0.15 * clean
@@ -71,6 +73,8 @@ def test_a_circuits_files(cli, tiny, tmp_path, name):
     assert cli(name, tiny / "clt", *source, "--class", "red", "--out", tmp_path / "out").status == 0
     graph = nx.node_link_graph(json.loads((tmp_path / "out" / "circuit.json").read_text()), edges="edges")
     assert all({"kind", "layer", "index", "score"} <= node.keys() for node in graph.nodes.values())
+    groups = json.loads((tmp_path / "out" / "circuit.json").read_text())["groups"]
+    assert {member for group in groups for member in group["members"]} == set(graph) - {"logit0"}
     assert nx.is_directed_acyclic_graph(graph) and graph.in_degree("logit0") > 0
     assert Image.open(tmp_path / "out" / "circuit.png").width > 800
 
@@ -85,6 +89,16 @@ def test_a_circuits_files(cli, tiny, tmp_path, name):
     assert cli("export", tmp_path / "second.json", "--out", tmp_path / "export").status == 0
     listed = json.loads((tmp_path / "export" / "graph-metadata.json").read_text())["graphs"]
     assert [each["slug"] for each in listed] == ["circuit", "second"] and listed[0] == tracer["metadata"]
+
+
+def test_the_explorer_shows_the_commands_circuit(tiny, tmp_path):
+    run = load_run(tiny / "clt")
+    circuit = visionclt.class_circuit(run, classes="red", images=tiny / "images", out=tmp_path / "red", photos=False)
+    visionclt.explore(run, out=tmp_path / "site", photos=False)
+    script = (tmp_path / "site" / "data" / f"class-{run.index.codes.classes.index('red')}.js").read_text()
+    shown = json.loads(script.partition(",")[2][:-1])
+    assert {box["id"] for box in shown["boxes"]} == {each.id for each in [*circuit.nodes, *circuit.groups]}
+    assert shown["sentence"] == circuit.ablation.sentence()
 
 
 def test_an_unknown_class_gets_the_candidates(refused, tiny, tmp_path):

@@ -13,6 +13,10 @@ import pytest
 import released_program
 
 import visionclt
+from visionclt.circuits.class_circuits import class_subgraph
+from visionclt.commands.circuits import explain_image
+from visionclt.data.annotations import class_images
+from visionclt.data.images import one_image
 from visionclt.testing.models import tiny_images, tiny_model
 
 RELEASE = "4419e48"
@@ -79,7 +83,18 @@ def test_what_it_stored_opens_with_the_same_answers(stored, inputs):
     assert all(file.read_bytes() == content for file, content in files.items()), "a stored part was made again"
 
 
-def test_its_program_gives_the_same_results(stored, inputs, tmp_path):
+def test_its_program_gives_the_same_results(stored, inputs, tmp_path, monkeypatch):
+    # The upgrade step: `explain` and `class_circuit` choose other concepts, and the papers' protocols choose the old.
+    def explain(run, photo, out, nodes):
+        return explain_image(run, one_image(photo), None, None, nodes)
+
+    def class_circuit(run, classes, images, out, seeds, branching):
+        return class_subgraph(run, class_images(images, classes, run.labels), [classes], seeds, branching)
+
+    today = released_program.use(inputs, stored, tmp_path / "today")
+    assert len(today["instance"][1]) == 4 and today["class"][1]
+    monkeypatch.setattr(visionclt, "explain", explain)
+    monkeypatch.setattr(visionclt, "class_circuit", class_circuit)
     assert_same(released_program.use(inputs, stored, tmp_path), recorded(stored, "use"))
 
 

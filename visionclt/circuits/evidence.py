@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['HiddenScores', 'PatchAttributions', 'attribute_patches', 'smooth_maps', 'patch_scores', 'group_patches',
-           'place_in_words', 'hide_patches', 'name_pieces', 'similar_patches', 'piece_concepts', 'Piece', 'Evidence',
-           'shapley_values', 'find_evidence']
+           'place_in_words', 'hide_patches', 'piece_scores', 'piece_word', 'piece_colour', 'similar_patches',
+           'piece_concepts', 'Piece', 'Evidence', 'shapley_values', 'find_evidence']
 
-# %% ../../nbs/api/circuits/evidence.ipynb #f12a57
+# %% ../../nbs/api/circuits/evidence.ipynb #ab523a
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations, permutations
@@ -15,7 +16,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from PIL import Image
 from scipy.cluster.hierarchy import cut_tree, linkage
 from torch import Tensor
@@ -24,11 +25,13 @@ from torch.nn import functional as F
 from ..backbones.backbone import Pixels
 from ..backbones.heads import answered
 from .attribution import Score, Target
+from .groups import NameCheck
 from .subgraph import strongest
 from ..clt.model import Concept
-from ..concepts.namer import DETAILS, colour_shares
-from ..concepts.names import NAMELESS, Meanings, Name
+from ..concepts.namer import colour_shares
+from ..concepts.names import NAMELESS, Name
 from ..data.labels import short_name
+from ..runs.codes import Codes
 from ..runs.index import Index
 from ..runs.run import Run
 
@@ -98,9 +101,9 @@ def hide_patches(
     masks = F.interpolate(patches.view(-1, 1, *grid).float(), pixels.shape[2:])
     return pixels * (1 - masks.to(pixels))
 
-# %% ../../nbs/api/circuits/evidence.ipynb #b4f96c
-_MIN_WORD_SCORE = 0.7  # in standard deviations of single concepts
-_RUNNER_UP = 0.8  # if the best word has been used, a part or a texture that fits this nearly as well is taken
+# %% ../../nbs/api/circuits/evidence.ipynb #7cf02c
+_MEMBERS = 40
+_LEAST_VOTE = 0.25
 
 
 def _concept_weights(codes: Tensor, pieces: Tensor) -> tuple[int, Float[Tensor, "layer piece feature"]]:
@@ -110,65 +113,75 @@ def _concept_weights(codes: Tensor, pieces: Tensor) -> tuple[int, Float[Tensor, 
     return first, F.normalize(inside.square() / codes[first:].sum(1, keepdim=True).clamp(min=1e-9), p=1, dim=2)
 
 
-def _word_scores(codes: Tensor, pieces: Tensor, meanings: Meanings) -> Float[Tensor, "piece word"]:
-    first, weights = _concept_weights(codes, pieces)
-    embeddings = meanings.embeddings[first:].flatten(0, 1).float()
-    texts = meanings.texts - meanings.texts.mean(0)
-    spread = ((texts @ embeddings.T.cov()) * texts).sum(1).sqrt().clamp(min=1e-9)
-    return weights.transpose(0, 1).flatten(1) @ embeddings @ texts.T / (spread * len(weights))
+def piece_scores(found: PatchAttributions, patches: Bool[Tensor, " patch"]) -> Float[Tensor, "layer feature"]:
+    "The attributions of the concepts that fire more on `patches` than elsewhere, discounted by what lies outside."
+    share = found.codes[:, patches].sum(1) / found.codes.sum(1).clamp(min=1e-9)
+    return found.attributions[:, patches].sum(1) * share.square() * (share > 1.01 * patches.float().mean())
 
 
-def name_pieces(
-    codes: Float[Tensor, "layer patch feature"],
-    pieces: Bool[Tensor, "piece patch"],
-    meanings: Meanings | None,
-    picture: Image.Image,
-    grid: tuple[int, int],
-) -> list[Name]:
-    "A word for each piece, or else its colour, or else nothing."
-    words = meanings.words if meanings else []
-    fits = _word_scores(codes, pieces, meanings) if meanings and words else torch.zeros(len(pieces), 0)
-    colours = colour_shares(picture, grid)
-    names: list[Name] = []
-    for patches, fit in zip(pieces, fits, strict=True):
-        best = fit.topk(min(len(pieces), len(words)))
-        near = best.indices[(best.values >= _MIN_WORD_SCORE) & (best.values >= _RUNNER_UP * best.values[:1])]
-        fitting = [words[word] for rank, word in enumerate(near) if rank == 0 or words[word] in DETAILS]
-        options = [Name(word, "model-labelled") for word in fitting]
-        options.sort(key=lambda name: name in names)
-        for colour, shares in colours.items():
-            if shares[patches].mean() > 0.6:
-                options.append(Name(f"{colour} area", "measured"))
-        names.append(options[0] if options else NAMELESS)
-    return names
+def piece_word(found: PatchAttributions, patches: Bool[Tensor, " patch"], check: NameCheck) -> Name:
+    "The word for a piece, which is empty if none passes."
+    scores = piece_scores(found, patches)
+    votes: dict[Name, float] = defaultdict(float)
+    for concept in strongest(scores, _MEMBERS):
+        name = check.names[concept]
+        if name.text and name.by == "model-labelled":
+            votes[name] += scores[concept].item()
+    if not votes:
+        return NAMELESS
+    best = max(votes, key=votes.__getitem__)
+    first, weights = _concept_weights(found.codes, patches[None])
+    active = weights[:, 0].nonzero().tolist()
+    embeddings = check.embeddings([Concept(first + layer, index) for layer, index in active])
+    shares = F.normalize(weights[weights != 0], p=1, dim=0)
+    # A mean of many embeddings is shorter than each, so it is given their length.
+    mixture = F.normalize(shares @ embeddings, dim=0) * (shares @ embeddings.norm(dim=1))
+    passes = votes[best] >= _LEAST_VOTE * sum(votes.values()) and check.suits(mixture[None], [best]).item()
+    return best if passes else NAMELESS
 
-# %% ../../nbs/api/circuits/evidence.ipynb #341f97
-def similar_patches(
-    codes: Float[Tensor, "layer patch feature"], pieces: Bool[Tensor, "piece patch"], index: Index, count: int = 6
-) -> list[list[list[int]]]:
-    "For each piece, the `count` [photo, patch] pairs of the index whose codes are most like its own, best first."
-    known = index.codes
-    first, weights = _concept_weights(codes, pieces)
-    fits = torch.zeros(len(known) * known.tokens, len(pieces))
-    for rows, mixture in zip(known.layers[first:], weights, strict=True):
-        sums = rows.times(torch.cat([mixture.sqrt(), torch.ones(1, known.features)]).T)
+
+def piece_colour(picture: Image.Image, patches: Bool[Tensor, " patch"], grid: tuple[int, int]) -> Name:
+    "The colour of most of a piece, which is empty if it has none."
+    for colour, shares in colour_shares(picture, grid).items():
+        if shares[patches].mean() > 0.6:
+            return Name(f"{colour} area", "measured")
+    return NAMELESS
+
+# %% ../../nbs/api/circuits/evidence.ipynb #1a161e
+_SHORTLIST = 40  # photos for each piece
+
+
+def _best_places(
+    known: Codes, layers: Sequence[int], weights: Float[Tensor, "layer piece feature"], count: int
+) -> Int[Tensor, "piece photo 2"]:
+    fits = torch.zeros(len(known) * known.tokens, weights.shape[1])
+    for layer, mixture in zip(layers, weights, strict=True):
+        sums = known.layers[layer].times(torch.cat([mixture.sqrt(), torch.ones(1, known.features)]).T)
         fits += sums[:, :-1] / sums[:, -1:].clamp(min=sums[:, -1].median().clamp(min=1e-9))
     maps = fits.T.unflatten(1, (len(known), known.tokens))[..., known.prefix :].contiguous()
     peaks, patches = smooth_maps(maps, known.grid, 0.5).max(2)
     best = peaks.topk(min(count, len(known))).indices
-    return torch.stack([best, patches.gather(1, best)], 2).tolist()
+    return torch.stack([best, patches.gather(1, best)], 2)
 
-# %% ../../nbs/api/circuits/evidence.ipynb #173c20
+
+def similar_patches(
+    codes: Float[Tensor, "layer patch feature"], pieces: Bool[Tensor, "piece patch"], index: Index, count: int = 6
+) -> list[list[list[int]]]:
+    "For each piece, the `count` [photo, patch] pairs of the index whose codes are most like its own, best first."
+    first, weights = _concept_weights(codes, pieces)
+    middle = len(weights) // 2
+    shortlist = _best_places(index.codes, [first + middle], weights[middle, None], _SHORTLIST)[..., 0].unique()
+    places = _best_places(index.codes.subset(shortlist), range(first, len(codes)), weights, count)
+    places[..., 0] = shortlist[places[..., 0]]
+    return places.tolist()
+
+# %% ../../nbs/api/circuits/evidence.ipynb #355566
 def piece_concepts(
-    found: PatchAttributions, patches: Bool[Tensor, " patch"], name: Name, meanings: Meanings | None
+    found: PatchAttributions, patches: Bool[Tensor, " patch"], among: Sequence[Concept]
 ) -> tuple[list[Concept], int]:
-    "The concepts to show for a piece, and how many it has."
-    share = found.codes[:, patches].sum(1) / found.codes.sum(1).clamp(min=1e-9)
-    scores = found.attributions[:, patches].sum(1) * share.square() * (share > 1.01 * patches.float().mean())
-    members = strongest(scores, 40)
-    if meanings and name.text in meanings.words:
-        text = meanings.texts[meanings.words.index(name.text)] - meanings.texts.mean(0)
-        members.sort(key=lambda concept: -float(meanings.embeddings[concept].float() @ text))
+    "Up to three of a piece's concepts that are `among` those given, and how many it has in all."
+    scores = piece_scores(found, patches)
+    members = sorted((concept for concept in among if scores[concept] > 0), key=lambda concept: -scores[concept].item())
     return members[:3], int((scores > 0).sum())
 
 # %% ../../nbs/api/circuits/evidence.ipynb #d3abb4
@@ -244,7 +257,7 @@ def _sizes_above_floor(scores: HiddenScores, count: int) -> dict[int, float]:
         sizes = shapley_values(scores, sorted(sizes, key=lambda piece: sizes[piece])[1:])
     return dict(sorted(sizes.items(), key=lambda item: -item[1]))
 
-# %% ../../nbs/api/circuits/evidence.ipynb #aec9d6
+# %% ../../nbs/api/circuits/evidence.ipynb #813726
 _AREA = 0.4  # of the photo, at most
 _PIECES = 5
 
@@ -260,8 +273,10 @@ def _logits_by_hidden_set(
 
 
 @torch.no_grad()
-def find_evidence(run: Run, image: Image.Image, target: Target, meanings: Meanings | None) -> Evidence:
-    "The evidence for `target` in one photo. Without `meanings`, a piece is named only by its colour."
+def find_evidence(
+    run: Run, image: Image.Image, target: Target, check: NameCheck, among: Sequence[Concept] = ()
+) -> Evidence:
+    "The evidence for `target` in one photo. A piece lists those of its concepts that are `among` the given ones."
     head = run.head
     assert head is not None
     grid = run.backbone.grid
@@ -276,17 +291,19 @@ def find_evidence(run: Run, image: Image.Image, target: Target, meanings: Meanin
     order = list(sizes)
     before = tried[frozenset()]
     after = tried[frozenset(sizes)]
-    names = name_pieces(found.codes, groups[order], meanings, run.backbone.preprocess.crop(image), grid)
+    picture = run.backbone.preprocess.crop(image)
     pieces = []
     places = similar_patches(found.codes, groups[order], run.index) if order else []
-    for patches, size, name, alike in zip(groups[order], sizes.values(), names, places, strict=True):
-        members, count = piece_concepts(found, patches, name, meanings)
+    for patches, size, alike in zip(groups[order], sizes.values(), places, strict=True):
+        word = piece_word(found, patches, check)
+        name = word if word.text else piece_colour(picture, patches, grid)
+        members, count = piece_concepts(found, patches, among)
         listed = patches.nonzero()[:, 0].tolist()
         pieces.append(Piece(*name, place_in_words(patches, grid), listed, size, [*map(str, members)], count, alike))
     logits = torch.cat([before, after])
     chances = head.chances(logits)
     classes = list(target.classes)
-    chance = chances[:, classes].mean(1) if head.sigmoid else chances[:, classes].sum(1)
+    chance = target.probability(head, logits)
     given = answered(logits, head.multi_label)[:, classes].any(1)
     best = int(after.argmax())
     label, rival = target.describe(head.labels)

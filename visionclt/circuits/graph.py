@@ -201,7 +201,7 @@ class Ablation:
             return f"{text}. It is still the answer." if self.given_before else f"{text}."
         return f"{text}. The model then says {self.answer}." if self.given_before and self.answer else f"{text}."
 
-# %% ../../nbs/api/circuits/graph.ipynb #95de87
+# %% ../../nbs/api/circuits/graph.ipynb #5f6863
 _FORMAT_VERSION = 1
 
 
@@ -224,7 +224,7 @@ class Circuit:
     "What attention carries of each edge, by its source and target."
     ablation: Ablation | None = None
     error_share: float | None = None
-    "The share of what the MLPs add to the score that passes through the transcoder's errors, and not its concepts."
+    "Of what the MLPs write directly to the score, the share that is the transcoder's errors, and not its concepts."
 
     def __post_init__(self) -> None:
         self.nodes = list(self.nodes)

@@ -61,7 +61,7 @@ def _concept_activations(codes: Codes, concepts: list[Concept]) -> csr_array:
     shape = len(codes) * codes.tokens, len(concepts)
     return csr_array((np.concatenate(values, dtype=np.float32), (np.concatenate(tokens), columns)), shape)
 
-# %% ../../nbs/api/circuits/weights.ipynb #aa95cd
+# %% ../../nbs/api/circuits/weights.ipynb #ae3fd2
 class GlobalCircuit:
     "The weights between a run's concepts. Co-activation is counted on `codes`, by default those of the run's index."
 
@@ -129,6 +129,21 @@ class GlobalCircuit:
         "The weight from `source` to every concept. It is zero up to the source's own layer."
         concept = Concept.parse(source).check(self.layers, self.features)
         return _weights_of_kind(weight, lambda: self._raw_out_of(concept), lambda: self._coactivation_after(concept))
+
+    def between(self, sources: list[Concept], targets: list[Concept]) -> Float[Tensor, "source target"]:
+        "Eq. 3's weights from a few concepts to a few others. No other concept's decoders are read."
+        raw = torch.zeros(len(sources), len(targets))
+        source_layers, source_indices = torch.tensor(sources).T
+        target_layers, target_indices = torch.tensor(targets).T
+        for source in source_layers.unique().tolist():
+            rows = (source_layers == source).nonzero()
+            decoders = self.run.transcoder.decoders[source][:, source_indices[rows[:, 0]].tolist()]
+            for target in target_layers[target_layers > source].unique().tolist():
+                columns = (target_layers == target).nonzero()[:, 0]
+                encoders = self._encoders(target, target_indices[columns].tolist())
+                raw[rows, columns] = raw_weights(decoders[: target - source], encoders).cpu()
+        together = coactivation(_concept_activations(self.codes, sources), _concept_activations(self.codes, targets))
+        return reweight(raw, together)
 
     def block(self, source: int, target: int, weight: Weight = "reweighted") -> Float[Tensor, "sources targets"]:
         "The weights from all concepts of one layer to all of a later one."

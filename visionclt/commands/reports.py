@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-# %% ../../nbs/api/commands/reports.ipynb #c3
+# %% ../../nbs/api/commands/reports.ipynb #c2cf7a
 def _figures(result: dict[str, Any]) -> str:
     scalars = {name: value for name, value in result.items() if isinstance(value, int | float)}
     return "\n".join(f"{name:28}{value:{',' if isinstance(value, int) else '.3f'}}" for name, value in scalars.items())
@@ -37,14 +37,17 @@ def _table(frame: pd.DataFrame) -> str:
 
 
 def _circuit(circuit: Any) -> str:
-    "The evidence, where there is any, and otherwise the graph's caption."
-    lines = []
+    "The graph's caption, its groups, and any evidence."
+    lines = [circuit.title, circuit.caption]
+    for group in circuit.groups:
+        effect = "" if group.ablation is None else f": {-group.ablation:z.1f} score lost"
+        lines.append(f"  {group.label or 'no name'} ({' '.join(group.members)}){effect}")
     for evidence in circuit.details.get("evidence", []):
         lines.append(evidence["heading"])
         for number, piece in enumerate(evidence["pieces"], 1):
             lines.append(f"  {number}. {piece['name'] or 'no name'} ({piece['place']}): {piece['size']:.1f} score lost")
         lines.append(evidence["verdict"])
-    return "\n".join(lines or [circuit.title, circuit.caption])
+    return "\n".join(lines)
 
 
 def failed(result: Any) -> bool:

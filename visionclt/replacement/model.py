@@ -140,7 +140,7 @@ class CleanPass:
 
         return splice
 
-# %% ../../nbs/api/replacement/model.ipynb #a8d09a
+# %% ../../nbs/api/replacement/model.ipynb #9b27d0
 class Gradients(NamedTuple):
     "A value's gradient at the embedded image, and at each layer's codes and MLP output."
 
@@ -150,15 +150,23 @@ class Gradients(NamedTuple):
 
 
 class SplicedGraph:
-    "A differentiable spliced pass. Each list has an entry for every layer."
+    """A differentiable spliced pass. Each list has an entry for every layer.
+
+    An edited pass needs the clean one's `errors`, and makes that pass itself unless it is given them."""
 
     @torch.enable_grad()
     def __init__(
-        self, model: ModelParts, pixels: Pixels, frozen: bool, hold_concepts: bool = False, edit: Edit | None = None
+        self,
+        model: ModelParts,
+        pixels: Pixels,
+        frozen: bool,
+        hold_concepts: bool = False,
+        edit: Edit | None = None,
+        errors: list[Tensor] | None = None,
     ) -> None:
         backbone = model.backbone
         reconstruction = Reconstruction(model.transcoder)
-        clean_errors = SplicedGraph(model, pixels, frozen).errors if edit else []
+        clean_errors = errors or (SplicedGraph(model, pixels, frozen).errors if edit else [])
         self.embedded = backbone.embed(pixels).detach().requires_grad_()
         self.streams: list[Tensor] = []
         self.inputs: list[Tensor] = []
@@ -186,7 +194,7 @@ class SplicedGraph:
         at_input, *rest = torch.autograd.grad(value, [self.embedded, *self.codes, *self.outputs])
         return Gradients(at_input, rest[: len(self.codes)], rest[len(self.codes) :])
 
-# %% ../../nbs/api/replacement/model.ipynb #1ab81f
+# %% ../../nbs/api/replacement/model.ipynb #bdeefb
 class LayerActivations(NamedTuple):
     "One layer of a clean pass: the stream before its MLP, the MLP's output, and the concepts before their thresholds."
 
@@ -230,10 +238,15 @@ class ReplacementModel(ModelParts):
         return CleanPass(self, pixels, mode)
 
     def graph(
-        self, pixels: Pixels, frozen: bool = False, hold_concepts: bool = False, edit: Edit | None = None
+        self,
+        pixels: Pixels,
+        frozen: bool = False,
+        hold_concepts: bool = False,
+        edit: Edit | None = None,
+        errors: list[Tensor] | None = None,
     ) -> SplicedGraph:
         "A spliced pass that gives the gradients at the concepts."
-        return SplicedGraph(self, pixels, frozen, hold_concepts, edit)
+        return SplicedGraph(self, pixels, frozen, hold_concepts, edit, errors)
 
     def steered(self, edit: Edit) -> Steered:
         "The backbone with `edit` built in."

@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['write_site']
 
-# %% ../../nbs/api/viz/explorer.ipynb #a24072
+# %% ../../nbs/api/viz/explorer.ipynb #1e5d35
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..backbones.spec import without_folders
-from ..circuits.class_circuits import ClassCircuits
-from ..circuits.graph import Circuit
+from ..circuits.class_circuits import FEWEST_PHOTOS, MOST_TESTS, ClassCircuits
+from ..circuits.groups import NameCheck
 from ..circuits.weights import Neighbours
 from ..clt.model import Concept
 from ..concepts import catalogue
@@ -27,7 +26,7 @@ from ..runs.run import Run
 from .page import circuit_data, document, encoded_heat, jpeg, script_json
 from .shots import CircuitPhotos
 
-# %% ../../nbs/api/viz/explorer.ipynb #69b598
+# %% ../../nbs/api/viz/explorer.ipynb #1e4b8d
 _SHARD = 64
 _TOP = 8
 _NEIGHBOURS = 6
@@ -60,27 +59,25 @@ def _write_layer(index: Index, layer: int, links: Neighbours | None, folder: Pat
     return peaks.tolist()
 
 
-def _class_circuit(sketches: ClassCircuits, label: int) -> Circuit:
-    index = sketches.index
-    own = (index.codes.labels == label).nonzero()[:, 0].tolist()
-    examples = replace(index, codes=index.codes.subset(own), find_images=lambda: index.images.subset(own))
-    title = f"Concept circuit for {short_name(index.codes.classes[label])}"
-    return replace(sketches.circuit(label), title=title, caption=f"From {len(own)} photos.", examples=examples)
+_MOST_TESTS = 400  # photos in all, each of which takes two passes
 
 
-def _write_classes(links: Neighbours, folder: Path, photos: bool) -> list[int]:
+def _write_classes(run: Run, folder: Path, photos: bool) -> list[int]:
     "Write the circuit of each class that has enough indexed photos, and return their labels."
-    sketches = ClassCircuits(links)
-    counts = Counter(sketches.index.codes.labels.tolist())
-    labels = sorted(label for label, count in counts.items() if label >= 0 and count > 1)
+    index = run.index
+    circuits = ClassCircuits(run, NameCheck(concept_names(run), read_meanings(run)))
+    counts = Counter(index.codes.labels.tolist())
+    labels = sorted(label for label, count in counts.items() if label >= 0 and count >= FEWEST_PHOTOS)
     for label in progress(labels, desc="Class circuits"):
-        circuit = _class_circuit(sketches, label)
+        tests = min(MOST_TESTS, _MOST_TESTS // len(labels))
+        circuit = circuits.circuit([index.codes.classes[label]], tests=tests, measure_parts=False)
+        image = circuit.image and index.preprocess.crop(circuit.image)
         # The concepts' top photos are in the site already.
-        data = circuit_data(circuit, CircuitPhotos(sketches.index, None, circuit.examples), photos, top_photos=0)
+        data = circuit_data(circuit, CircuitPhotos(index, image, circuit.examples), photos, top_photos=0)
         _write(folder, f"class-{label}", data)
     return labels
 
-# %% ../../nbs/api/viz/explorer.ipynb #71ea24
+# %% ../../nbs/api/viz/explorer.ipynb #a0cb25
 def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
     names = concept_names(run)
     namers = sorted({name.by for name in names.values()})
@@ -115,6 +112,6 @@ def write_site(run: Run, folder: Path, photos: bool = True) -> None:
     data |= {"classes": [*map(short_name, codes.classes)]}
     data |= {"imageClasses": codes.labels.tolist(), "circuits": None}
     if links is not None and codes.classes:
-        data["circuits"] = _write_classes(links, folder, photos)
+        data["circuits"] = _write_classes(run, folder, photos)
     page = document(f"Concepts of {data['title']}", data, *_FILES.split())
     (folder / "index.html").write_text(page, encoding="utf-8")
