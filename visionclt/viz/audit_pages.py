@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['shaded', 'photo_figure', 'before_and_after', 'cue_circuit', 'cue_table', 'audit_page', 'proof_page']
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #64b94a
+# %% ../../nbs/api/viz/audit_pages.ipynb #4d4525
 import json
 import math
 import shlex
@@ -32,7 +32,8 @@ from ..circuits.graph import Circuit, Edge, Node
 from ..circuits.weights import GlobalCircuit
 from ..data.labels import short_name
 from .circuit import draw_circuit
-from .page import answer, html_table, image_tag, jpeg, plot_figure, report_page, tag
+from .page import answer, html_table, image_tag, jpeg, report_page, tag
+from .theme import to_png
 
 # %% ../../nbs/api/viz/audit_pages.ipynb #aaa42b
 def shaded(crops: Crops, masks: Masks) -> Crops:
@@ -126,7 +127,7 @@ def _test_in_words(finding: Finding) -> str:
         text += f" With it taken out of its own photos, {pasted.survives:.0%} of them keep their answer."
     return text
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #ca051a
+# %% ../../nbs/api/viz/audit_pages.ipynb #6b883c
 def cue_circuit(audit: Audit, finding: Finding) -> Circuit:
     "From a cue's concepts to its class's logit."
     run = audit.run
@@ -153,9 +154,9 @@ def _circuit(audit: ModelAudit, finding: Finding, photos: bool) -> Markup:
     circuit = cue_circuit(own, finding)
     circuit.run = circuit.run if photos else None
     title = f"Its circuit to {own.name}"
-    return tag("h3", title) + plot_figure(draw_circuit(circuit), title)
+    return tag("h3", title) + tag("div", image_tag(to_png(draw_circuit(circuit), 130), "png", title), kind="wide")
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #19932b
+# %% ../../nbs/api/viz/audit_pages.ipynb #5b235e
 def _badge(finding: Finding) -> Markup:
     return tag("span", finding.verdict, kind=f"verdict {finding.verdict}")
 
@@ -183,7 +184,7 @@ def _cue_section(audit: ModelAudit, key: str, photos: bool) -> Markup:
         tag("h2", f"{key}: {finding.title} ", _badge(finding)),
         tag("p", tag("b", tested.sentence(finding)), " ", _test_in_words(finding)),
         tag("p", f"The verdict is “{finding.verdict}” because {finding.reason}."),
-        photos and finding.relied_on and before_and_after(tested, finding),
+        photos and finding.relied_on and key not in tested.shortcuts[:1] and before_and_after(tested, finding),
         _shares(audit, key),
         photos and _its_photos(tested, finding),
         finding.relied_on and _circuit(audit, finding, photos),
@@ -217,7 +218,7 @@ def _choice(tested: CueAudit, command: list[str] | None) -> Markup:
         "Parts of the subject": [key for key, relied_on in rest.items() if relied_on],
     }
     idle = [key for key, relied_on in rest.items() if not relied_on]
-    folded = tag("summary", f"{_counted(len(idle), 'cue')} that the model does not rely on")
+    folded = tag("summary", f"No decision needed: {_counted(len(idle), 'cue')} with few flips, or with a shortcut's")
     return tag(
         "section",
         tag("h2", "The cues"),
@@ -290,7 +291,7 @@ def _classes_section(survey: Survey) -> Markup:
     more = tag("details", tag("summary", f"{len(rows) - 20:,} more"), html_table(header, rows[20:]))
     return tag("section", tag("h2", "The classes"), html_table(header, rows[:20]), len(rows) > 20 and more)
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #80f555
+# %% ../../nbs/api/viz/audit_pages.ipynb #842ef5
 def _heading(tested: CueAudit) -> str:
     if not tested.findings:
         return "No cue could be tested."
@@ -318,7 +319,7 @@ def audit_page(audit: ModelAudit, command: list[str] | None, concepts: Markup | 
         audit.provenance and _audit_record(audit.provenance),
         _choice(tested, command) if tested.findings else None,
         *(_cue_section(audit, key, photos) for key in flipping),
-        tag("details", tag("summary", "The cues that the model does not rely on"), *idle) if idle else None,
+        tag("details", tag("summary", "The cues that need no decision"), *idle) if idle else None,
         audit.hidden_subject and _hidden_section(audit.hidden_subject, photos),
         audit.survey and _files_section(audit.survey) + _classes_section(audit.survey),
         concepts,
