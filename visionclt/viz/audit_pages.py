@@ -326,7 +326,7 @@ def audit_page(audit: ModelAudit, command: list[str] | None, concepts: Markup | 
         photos=photos,
     )
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #15d314
+# %% ../../nbs/api/viz/audit_pages.ipynb #59648f
 def _figure(row: dict, when: str) -> Markup:
     form = "{:.2f}" if row["measure"] == "AUC" else "{:.0%}"
     value, low, high = (form.format(row[when + end]) for end in ("", "_low", "_high"))
@@ -387,12 +387,13 @@ def _how_tested(proof: Proof) -> str:
 
 def _second_audit(proof: Proof, photos: bool) -> Markup:
     again = proof.again
+    pictured = [*again.shortcuts, *again.to_decide] if photos else []
     return tag(
         "section",
         tag("h2", "The repaired model, audited again"),
         tag("p", "Removing one shortcut can strengthen another. These cues are numbered afresh."),
         tag("p", tag("b", _heading(again)), " ", again.scope),
-        *(before_and_after(again, again.findings[key]) for key in again.shortcuts if photos),
+        *(tag("h3", key) + before_and_after(again, again.findings[key]) for key in pictured),
         bool(again.findings) and cue_table(again, list(again.findings), False),
     )
 
