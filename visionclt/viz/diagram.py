@@ -148,7 +148,7 @@ def circuit_lines(circuit: Circuit) -> list[Line]:
         lines.append(Line(edge.source, edge.target, edge.weight / received[edge.target], by_attention, origin))
     return sorted(lines, key=lambda line: -abs(line.share))
 
-# %% ../../nbs/api/viz/diagram.ipynb #7f8e42
+# %% ../../nbs/api/viz/diagram.ipynb #fb29f3
 _LINES_PER_BOX = 1.4
 _FAINT = 0.02  # of the strongest line
 
@@ -190,7 +190,7 @@ def _notes(circuit: Circuit, boxes: list[Box], has_crops: bool) -> list[str]:
         where = "a photo of the class" if circuit.examples else "the photo"
         notes.append(f"A box shows {where}, bright where its concepts fire.")
     if has_crops:
-        notes.append("Its crops are from the run's photos on which they fire most.")
+        notes.append("Crops are from the run's photos on which a box's concepts fire most.")
     if any(group.probability is not None for group in circuit.groups):
         notes.append(
             "Without it: the class's probability, and the change in its logit, with that box alone mean-ablated."

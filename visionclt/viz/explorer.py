@@ -77,7 +77,26 @@ def _write_classes(run: Run, folder: Path, photos: bool) -> list[int]:
         _write(folder, f"class-{label}", data)
     return labels
 
-# %% ../../nbs/api/viz/explorer.ipynb #a0cb25
+# %% ../../nbs/api/viz/explorer.ipynb #55f74e
+def _class_matches(index: Index) -> dict[str, list[Concept]]:
+    "The concepts whose top photos are mostly of each class. Those with most come first, then later layers."
+    names = [short_name(name).lower() for name in index.codes.classes]
+    found = []
+    for layer in range(len(index.codes.layers)):
+        top = catalogue.top_images(index, layer, _TOP)
+        labels = index.codes.labels[top].where(top >= 0, -1)
+        commonest = labels.mode(1).values
+        counts = (labels == commonest[:, None]).sum(1)
+        # Among a few classes, half of the top photos would be of one by chance.
+        needed = _TOP // 2 if len(names) >= 20 else _TOP
+        for feature in ((commonest >= 0) & (counts >= needed)).nonzero()[:, 0].tolist():
+            found.append((int(counts[feature]), Concept(layer, feature), names[int(commonest[feature])]))
+    matches: dict[str, list[Concept]] = {name: [] for name in names}
+    for _, concept, name in sorted(found, reverse=True):
+        matches[name].append(concept)
+    return matches if len(names) > 1 else {}
+
+
 def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
     names = concept_names(run)
     namers = sorted({name.by for name in names.values()})
@@ -91,6 +110,8 @@ def _concept_list(run: Run, peaks: list[list[float]]) -> dict[str, Any]:
     meanings = read_meanings(run)
     # A word that no concept shows is listed too, so that the page can tell it from one that it does not know.
     matches = {word: list[Concept]() for word in (meanings.words if meanings else [])} | word_matches(run)
+    for name, concepts in _class_matches(run.index).items():
+        matches[name] = list(dict.fromkeys([*concepts, *matches.get(name, [])]))
     words = [(word, [a * features + b for a, b in found]) for word, found in matches.items()]
     return {"concepts": rows, "namers": namers, "features": features, "words": words}
 
