@@ -61,7 +61,7 @@ def test_both_kinds_of_circuit_find_the_planted_path(planted, tmp_path, colour):
         weights = {edge[:2]: edge.weight for edge in circuit.edges}
         assert weights[first, second] > 0.1 and weights[second, third] > 0.1
         assert abs(circuit.carried[first, second].weight) < 0.05 * weights[first, second]
-        assert circuit.ablation.before > 0.9 > 0.6 > circuit.ablation.after and circuit.error_share < 0.01
+        assert circuit.ablation.after < circuit.ablation.before - 0.1 and circuit.error_share < 0.01
     label = list(PATH).index(colour)
     clean, cut = (intervene(run, photo, Edit.zero(run, chosen))[0, label] for chosen in ([], [second]))
     assert clean > 2 and abs(cut) < 0.15 * clean

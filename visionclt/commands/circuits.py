@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['name_check', 'class_circuit', 'explain_image', 'explain', 'explore']
 
-# %% ../../nbs/api/commands/circuits.ipynb #8783e4
+# %% ../../nbs/api/commands/circuits.ipynb #9c79ca
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,12 +15,12 @@ from torch import Tensor
 
 from ..circuits.annotate import with_effects, with_heat
 from ..circuits.attribution import Names, Target
-from ..circuits.class_circuits import BRANCHING, SEEDS, ClassCircuits
+from ..circuits.class_circuits import ClassCircuits
 from ..circuits.evidence import find_evidence
 from ..circuits.graph import Circuit
 from ..circuits.groups import NameCheck
 from ..circuits.instance import check_size, instance_circuit
-from ..circuits.photo_circuits import MOST_CONCEPTS, photo_circuit
+from ..circuits.photo_circuits import photo_circuit
 from ..circuits.weights import require_global_weights
 from .result_folder import replacing
 from ..concepts.names import concept_names, described
@@ -35,7 +35,7 @@ from ..viz.explorer import write_site
 from ..viz.page import publish
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/circuits.ipynb #3b26cf
+# %% ../../nbs/api/commands/circuits.ipynb #ad6997
 def name_check(run: Run) -> NameCheck:
     "The run's names and their check. Its concepts are named first if they have not been."
     meanings = described(run)
@@ -48,8 +48,8 @@ def class_circuit(
     classes: str | Sequence[str],
     images: ImageSource,
     out: str | Path,
-    seeds: int = SEEDS,
-    branching: int = BRANCHING,
+    seeds: int = 32,
+    branching: int = 2,
     photos: bool = True,
     device: str | None = None,
 ) -> Circuit:
@@ -116,7 +116,7 @@ def explain_image(run: Run, image: Image.Image, classes: Names | None, rival: Na
     circuit.caption = f"{_says(run, probabilities)} {circuit.caption}"
     return circuit
 
-# %% ../../nbs/api/commands/circuits.ipynb #ef0d37
+# %% ../../nbs/api/commands/circuits.ipynb #42b5a9
 def _opening(run: Run, probabilities: Tensor, target: Target) -> str:
     if int(probabilities.argmax()) in target.classes or (run.head and run.head.multi_label):
         return _says(run, probabilities)
@@ -147,7 +147,7 @@ def explain(
     classes: str | Sequence[str] | None = None,
     rival: str | Sequence[str] | None = None,
     beside: str | Path | Image.Image | None = None,
-    nodes: int = MOST_CONCEPTS,
+    nodes: int = 40,
     photos: bool = True,
     device: str | None = None,
 ) -> Circuit:
