@@ -324,7 +324,7 @@ class CueAudit:
         shown = {key: each.locations.presence.numpy() for key, each in self.findings.items()}
         return pd.DataFrame({"file": self.sample.photos.names, "class": classes, **shown})
 
-# %% ../../nbs/api/audit/cue_audit.ipynb #ea10ed
+# %% ../../nbs/api/audit/cue_audit.ipynb #09783e
 @dataclass(frozen=True)
 class _CueTester:
     "Runs paste tests on one class's cues. `discovery` has the indices of the photos that they were found in."
@@ -402,11 +402,14 @@ def _is_piece(finding: Finding, shortcut: Finding) -> bool:
 
 
 def _disentangled(backbone: Backbone, findings: list[Finding]) -> list[Finding]:
-    "The findings, with those marked that a shortcut accounts for. Of two that account for each other, one stays."
+    """The findings, with those marked that a shortcut accounts for.
+
+    Of two that account for each other, a mark stays, or else a file's property, or else the stronger."""
     findings = list(findings)
 
-    def precedence(index: int) -> tuple[bool, float]:
-        return findings[index].traits.kind == "file", findings[index].flips - findings[index].control_flips
+    def precedence(index: int) -> tuple[bool, bool, float]:
+        each = findings[index]
+        return each.is_mark, each.traits.kind == "file", each.flips - each.control_flips
 
     for index in sorted(reversed(range(len(findings))), key=precedence):
         each = findings[index]
