@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from visionclt import load_backbone, load_run
 from visionclt.audit.concept_audit import audit_photos, gather, photos_of
+from visionclt.audit.file_cues import measure_files, read_facts
 from visionclt.circuits.attribution import Target, intervene, pixel_batches
 from visionclt.circuits.graph import Circuit, Node
 from visionclt.circuits.subgraph import find_seeds, top_sources
@@ -31,6 +32,7 @@ from visionclt.runs.probe import embed_images
 from visionclt.smartcirc.method import Ranking, SearchSettings
 from visionclt.smartcirc.study import Nodes, Site
 from visionclt.testing.models import tiny_images, tiny_run
+from visionclt.testing.shortcuts import stamped_audit
 
 NBS = Path(__file__).parent.parent / "nbs"
 
@@ -234,25 +236,60 @@ def test_splice_finds_the_words_of_an_embedding_and_removes_a_shortcut():
 
 
 def test_trials_take_kinds_and_shares_evenly(benchmark):
-    drawn = pd.DataFrame(islice(benchmark.draw_trials([("a", "b"), ("b", "a")], 0), 16))
-    assert drawn.share.value_counts().tolist() == drawn.kind.value_counts().tolist() == [4] * 4
-    assert drawn.seed.is_unique
+    drawn = pd.DataFrame(islice(benchmark.draw_trials([("a", "b"), ("b", "a")], 0), 20))
+    assert pd.crosstab(drawn.kind, drawn.share).to_numpy().tolist() == [[1] * 4] * 5
+    assert drawn.shortcut.is_unique and drawn.seed.is_unique and drawn.own.value_counts().tolist() == [10, 10]
 
 
 def test_a_shortcut_changes_only_the_pixels_and_the_photos_that_are_recorded(benchmark, run):
     grey = Image.new("RGB", (112, 112), "#777777")
-    for kind, names in benchmark.SHORTCUTS.items():
-        for name in names:
+    for kind in set(benchmark.SHORTCUTS) - {"file"}:
+        for name in benchmark.SHORTCUTS[kind]:
             planted, where = benchmark.plant(grey, benchmark.Trial("", "", name, 1, 0, kind), np.random.default_rng(0))
             changed = (np.asarray(planted) != np.asarray(grey)).any(2)
             assert changed.any() and not changed[~where].any(), name
             assert where.all() == (kind == "cast"), name
 
-    made = benchmark.trial_photos(run.images, run.images, benchmark.Trial("red", "blue", "dots", 0.5, 0, "mark"), 32)
-    changed = [a.digest != b.digest for a, b in zip(made.planted.photos, made.clean.photos, strict=True)]
-    assert changed == made.where.any((1, 2)).tolist() and sum(changed) == 4
-    assert {made.planted.photos[place].label for place in np.flatnonzero(changed)} == {"red"}
-    assert np.bincount(made.groups).tolist() == [8, 8, 8, 8]
+    for kind, name in [("mark", "cross"), *(("file", name) for name in benchmark.SHORTCUTS["file"])]:
+        made = benchmark.trial_photos(run.images, run.images, benchmark.Trial("red", "blue", name, 0.5, 0, kind), 32)
+        changed = [a.digest != b.digest for a, b in zip(made.planted.photos, made.clean.photos, strict=True)]
+        assert changed == made.where.any((1, 2)).tolist() and sum(changed) == 4
+        assert {made.planted.photos[place].label for place in np.flatnonzero(changed)} == {"red"}
+        assert np.bincount(made.groups).tolist() == [8, 8, 8, 8] and len(set(made.for_proof.names)) == 16
+        if kind == "file":
+            planted, clean = (measure_files(read_facts(each, run.backbone.preprocess))[name] for each in made[:2])
+            assert (planted != clean).tolist() == changed
+
+
+def test_a_proof_passes_falsely_only_if_the_independent_test_flips(benchmark):
+    plain = np.arange(12) < 10
+    tests = [
+        benchmark.independent_test(plain, np.arange(12) < kept, passes) for kept, passes in [(9, 1), (8, 1), (8, 0)]
+    ]
+    assert pd.DataFrame(tests).to_numpy().tolist() == [[0.1, 1, 0], [0.2, 1, 1], [0.2, 0, 0]]
+
+
+def test_a_pair_from_voc_leaves_out_photos_that_show_both(benchmark, tmp_path):
+    for folder in ("ImageSets/Main", "JPEGImages"):
+        (tmp_path / folder).mkdir(parents=True)
+    for name, flags in {"cat": [1, 1, -1, 1, -1], "dog": [-1, 1, 1, 0, -1]}.items():
+        lines = [f"{number} {flag:2}\n" for number, flag in enumerate(flags)]
+        (tmp_path / "ImageSets" / "Main" / f"{name}_train.txt").write_text("".join(lines))
+    for number in range(5):
+        Image.new("L", (8, 8), 40 * number).save(tmp_path / "JPEGImages" / f"{number}.jpg")
+    photos = benchmark.voc_photos(tmp_path, "train", {"cat": ["cat"], "dog": ["dog"]}, 9)
+    assert [(photo.name, photo.label) for photo in photos.photos] == [("0.jpg", "cat"), ("2.jpg", "dog")]
+
+
+def test_a_known_cue_is_relied_on_and_found_only_where_it_lies(benchmark, tmp_path):
+    audit = stamped_audit(tmp_path)
+    sample = audit.tested.sample
+    digests = [photo.digest for photo in sample.photos.photos if photo.label == "cat"]
+    for (left, right), expected in [((0.0, 0.65), 1), ((0.9, 1.0), 0)]:
+        boxes = pd.DataFrame({"digest": digests, "left": left, "top": 0.0, "right": right, "bottom": 0.32})
+        where = benchmark.marked_pixels(sample, boxes)
+        assert benchmark.reliance_check(audit.by_class[0].run.backbone, sample, 1, where)["relies"] == expected
+        assert benchmark.marked_rank(audit.tested, 1, where)["in_first_three"] == expected
 
 
 def test_fine_tuning_learns_coloured_squares(benchmark, run):

@@ -34,7 +34,8 @@ SMALL = {
     "table1_global_ablation fig05_faithfulness": dict(classes=2, train_images=4, sizes=[2, 20], few=2)
     | dict(run_names=["dino"], sae_run_names=["dino_sae"]),
     "table2_waterbirds": TABLE2,
-    "planted_shortcut shortcut_benchmark": dict(trials=1, size=32, least_cost=-1, steps=10, birds_model_names=[]),
+    "planted_shortcut shortcut_benchmark": dict(trials=1, size=32, least_cost=-1, steps=10, birds_model_names=[])
+    | dict(repair_seeds=2),
     "typographic_attack": dict(images=[4, 4, 4], counts=[3], factors=[0]),
     "s3_table1": SEARCH
     | dict(model_names=["llama", "qwen"], sizes={"ioi": 8, "acronym": 8}, small_sizes={"ioi": 3, "acronym": 2}),
@@ -128,6 +129,7 @@ def test_the_paper_profile(reproduce, tmp_path, names):
         assert {"clt", "sae", "neurons", "random"} <= set(table.condition) and table.setting.nunique() == 3
     if "planted_shortcut" in names:
         assert {"cues", "afr", "token_dropping", "random_regions", "kmeans", "paper_rule"} <= set(table.condition)
+        assert {"independent_flips", "false_pass", "accuracy_range_over_seeds", "twin_alarm"} <= set(table.metric)
     if "table2_waterbirds" in names:
         left_out = ["cues", "refit", "difference_even_means"]
         shorter = reproduce(names, tmp_path / "shorter", **TABLE2, left_out=left_out)

@@ -30,7 +30,9 @@ def save_noise(folder, count, quality, random):
     for number in range(count):
         blotches = Image.fromarray(random.integers(100, 156, (6, 6), dtype=np.uint8)).resize((48, 48))
         pixels = np.asarray(blotches)[..., None] + random.integers(-60, 61, (48, 48, 3))
-        Image.fromarray(pixels.astype(np.uint8)).save(folder / f"q{quality}-{number}.jpg", quality=quality, subsampling=0)
+        Image.fromarray(pixels.astype(np.uint8)).save(
+            folder / f"q{quality}-{number}.jpg", quality=quality, subsampling=0
+        )
 
 
 @pytest.fixture(scope="module")

@@ -17,8 +17,7 @@ datasets:
   coco: {title: COCO sample, folder: coco, get: It is optional.}
   isic: {title: ISIC 2017 sample, folder: shortcuts/isic, get: It is optional.}
   insects: {title: ImageNet ants and bees, folder: shortcuts/insects, get: It is optional.}
-  dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
-  scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
+  voc: {title: PASCAL VOC 2007, folder: voc2007, get: It is optional.}
 runs:
   # The first four are trained only if --set names them for a notebook.
   vit: {model: vit, images: train, features: 1536}

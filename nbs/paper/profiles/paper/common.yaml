@@ -16,8 +16,7 @@ datasets:
   visual_genome: {title: Visual Genome, folder: visual_genome, get: Get objects.json and the images from its home page.}
   isic: {title: ISIC 2017 sample, folder: shortcuts/isic, get: It is optional.}
   insects: {title: ImageNet ants and bees, folder: shortcuts/insects, get: It is optional.}
-  dogs: {title: Imagewoof sample, folder: shortcuts/dogs, get: It is optional.}
-  scenes: {title: Intel scenes sample, folder: shortcuts/scenes, get: It is optional.}
+  voc: {title: PASCAL VOC 2007, folder: voc2007, get: It is optional.}
 runs:
   clip: &clt {model: clip, images: train, recipe: paper, index: 10000}
   clip16: {<<: *clt, model: clip16}

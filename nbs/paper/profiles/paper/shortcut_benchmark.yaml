@@ -1,9 +1,11 @@
 pairs:
-  - [scenes, buildings, street]
-  - [dogs, beagle, English foxhound]
-  - [scenes, street, buildings]
-  - [dogs, English foxhound, beagle]
-source_names: [scenes, dogs]
+  - [voc, cat, dog]
+  - [voc, bicycle, motorbike]
+  - [voc, train, car]
+  - [voc, dog, cat]
+  - [voc, motorbike, bicycle]
+  - [voc, car, train]
+source_names: [voc]
 trials: 20
 least_cost: 0.15
 steps: 200
@@ -15,4 +17,6 @@ natural:
   insects: {model: small, size: 224, epochs: 3}
 natural_source_names: [isic, insects]
 natural_model_names: [small, tiny]
-birds_model_names: [dino]
+birds_model_names: [clip]
+horses: {model: small, size: 224, epochs: 3}
+horses_source_names: [voc]
