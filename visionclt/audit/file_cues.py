@@ -27,7 +27,7 @@ from ..data.images import Images
 from ..data.photos import Photo, read_header, thread_count, to_rgb
 from ..progress import progress
 
-# %% ../../nbs/api/audit/file_cues.ipynb #d60437
+# %% ../../nbs/api/audit/file_cues.ipynb #29af86
 class FileFacts(NamedTuple):
     "How one file was made. Its size is that of the upright photo."
 
@@ -92,7 +92,7 @@ def _facts(photo: Photo, preprocess: Preprocess) -> FileFacts:
     pixels = np.asarray(thumbnail).astype(np.int16)
     colour_mode = 0 if np.ptp(pixels, axis=2).max() <= 2 else 1 if header.mode == "P" else 2
     bars = _bars(pixels)
-    brightness = float(np.mean(thumbnail.crop(_inside(bars, thumbnail.size)))) / 255
+    brightness = float(np.asarray(thumbnail.crop(_inside(bars, thumbnail.size))).mean()) / 255
     return FileFacts(width, height, _quality(header), colour_mode, bars, tuple(pixels[0, 0].tolist()), brightness)
 
 
@@ -106,7 +106,7 @@ def read_facts(photos: Images, preprocess: Preprocess) -> list[FileFacts]:
             bar.update(len(facts) - start)
     return facts
 
-# %% ../../nbs/api/audit/file_cues.ipynb #afb3be
+# %% ../../nbs/api/audit/file_cues.ipynb #e832a2
 def _compressed(photo: Image.Image, like: FileFacts) -> Image.Image:
     if like.quality == 100:
         return photo
@@ -165,7 +165,7 @@ def _recoloured(photo: Image.Image, own: FileFacts) -> Image.Image:
 
 
 def _exposed(photo: Image.Image, like: FileFacts) -> Image.Image:
-    gain = float(np.clip(255 * like.brightness / max(1, float(np.mean(photo))), 0.4, 2.5))
+    gain = float(np.clip(255 * like.brightness / max(1, float(np.asarray(photo).mean())), 0.4, 2.5))
     return photo.point(lambda level: min(255, round(gain * level)))
 
 # %% ../../nbs/api/audit/file_cues.ipynb #5f0149

@@ -25,7 +25,7 @@ from ..data.tables import split_options
 from ..errors import InputError
 from ..progress import progress
 
-# %% ../../nbs/api/audit/leaks.ipynb #c3c698
+# %% ../../nbs/api/audit/leaks.ipynb #b5292d
 _SIDE = 32
 NEAR_COPY = 0.85
 "The least cosine between the signatures of near copies."
@@ -35,7 +35,7 @@ def _signature(photo: Image.Image) -> Tensor:
     levels = np.asarray(to_rgb(photo).convert("F").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
     detail = levels - ndimage.gaussian_filter(levels, 1.5)
     evened = detail / (np.sqrt(ndimage.gaussian_filter(detail**2, 1.5)) + 1)
-    return F.normalize(torch.from_numpy(evened), dim=(0, 1))[None].half()
+    return F.normalize(torch.from_numpy(evened).flatten(), dim=0).view(1, _SIDE, _SIDE).half()
 
 
 def _signatures(photos: Images) -> Float[Tensor, "photo side side"]:

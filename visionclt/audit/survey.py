@@ -87,7 +87,7 @@ def _every_photo(audit: CueAudit, head: Head, photos: Images, read: Callable[[np
             bar.update(len(indices))
     return pd.concat(parts).sort_index().assign(searched=in_sample >= 0)
 
-# %% ../../nbs/api/audit/survey.ipynb #814f2c
+# %% ../../nbs/api/audit/survey.ipynb #9474cd
 def _by_class(audit: CueAudit, table: pd.DataFrame, labels: np.ndarray, screen: pd.Series) -> pd.DataFrame:
     rows = labels[labels >= 0]
     table = table[labels >= 0]
@@ -104,7 +104,7 @@ def _file_table(audit: CueAudit, facts: Sequence[FileFacts], labels: np.ndarray,
         facts = audit.sample.facts
         labels = audit.sample.labels
     table = file_associations(facts, labels)
-    tested = {}
+    tested: dict[tuple[int, str], str] = {}
     for key, each in audit.findings.items():
         if isinstance(finder := each.locations.cue.finder, FileCue):
             tested |= {(row, finder.measured): key for row in each.locations.cue.classes}

@@ -68,7 +68,7 @@ from ..viz.gallery import draw_audit
 from ..viz.page import plot_figure, tag
 from ..viz.theme import save_figure
 
-# %% ../../nbs/api/commands/audit.ipynb #98abca
+# %% ../../nbs/api/commands/audit.ipynb #b46b06
 def _repair_command(
     run: Run, images: ImageSource | None, out: Path, test: ImageSource | None = None
 ) -> list[str | Path] | None:
@@ -79,8 +79,8 @@ def _repair_command(
     folders = [_absolute(each) for each in sources if isinstance(each, str | os.PathLike)]
     annotated = any(annotation_files(split_options(folder)[0]) for folder in folders)
     photos = folders if folders and len(folders) == len(sources) and not annotated else ["PHOTOS"]
-    held_out = ["--test", _absolute(test)] if isinstance(test, str | os.PathLike) else []
-    given = ["--audit", out, "--images", *photos, *held_out]
+    held_out: list[str | Path] = ["--test", _absolute(test)] if isinstance(test, str | os.PathLike) else []
+    given: list[str | Path] = ["--audit", out, "--images", *photos, *held_out]
     return ["visionclt", "repair", _absolute(run.path), *given, "--out", out / "repaired"]
 
 
