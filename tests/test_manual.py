@@ -10,6 +10,7 @@ from visionclt.testing.models import tiny_images, tiny_model
 REPO = Path(__file__).parent.parent
 PAGES = [REPO / "README.md", *sorted((REPO / "nbs" / "guide").glob("*.md"))]
 SMALL = {"train": "--features 64 --l0 6 --tokens 4000", "smartcirc": "--steps 2 --size 4", "reproduce": "--dry-run"}
+SMALL["repair"] = "--steps 10 --force"  # these few photos can prove no repair
 
 
 def blocks(page, language):

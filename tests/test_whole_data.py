@@ -12,6 +12,10 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
+from visionclt.audit.counter_examples import counter_examples
+from visionclt.audit.cue_repair import PairMaker
+from visionclt.audit.cues import predicts
+from visionclt.audit.detectors import crop_logits
 from visionclt.audit.model_audit import read_cues, read_sample
 from visionclt.data.images import open_images
 from visionclt.files import read_table
@@ -87,13 +91,17 @@ def test_leaks_and_provenance_are_recorded(compressed):
     assert json.loads(record)["data"] == "136 photos in photos" and str(folder) not in record
 
 
-def test_a_stored_file_cue_is_neutralised_in_every_class(compressed):
+def test_a_stored_file_cue_gives_pairs_and_counter_examples(compressed):
     folder, _ = compressed
     run = visionclt.load_run(folder / "audit" / "run")
     cue = read_cues(folder / "audit", run)["C1"].locate(read_sample(run, open_images(folder / "photos" / "test")))
-    crops = cue.sample.crops
-    changed = (cue.neutralise(np.arange(26), crops, np.random.default_rng(0)) != crops).flatten(1).any(1).numpy()
-    assert cue.present.sum() == 13 and changed[cue.present].all() and 0 < changed[~cue.present].mean() < 1
+    assert cue.present.tolist() == ["q5" in name or "copy" in name for name in cue.sample.photos.names]
+    made = counter_examples(
+        cue, cue, np.flatnonzero(["q98" in name for name in cue.sample.photos.names]), np.random.default_rng(0)
+    )
+    pairs = PairMaker(cue.sample, [cue], 0).draw(16)
+    for crops, expected in [(made.crops, 1), (made.controls, 0), (pairs.pasted, 1)]:
+        assert predicts(crop_logits(run.backbone, crops), cue.cue.classes).mean() == pytest.approx(expected, abs=0.15)
 
 
 def test_many_classes_are_screened_and_a_users_masks_are_tested(cli, refused, tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ def subject_masks(sample: Sample, subject: Subject, indices: np.ndarray) -> Mask
         masks = to_masks(subject(sample.patches)[indices], size, 0.75)
     return torch.where(masks.flatten(1).any(1)[:, None, None], masks, middle(size))
 
-# %% ../../nbs/api/audit/hidden_subject.ipynb #337fb1
+# %% ../../nbs/api/audit/hidden_subject.ipynb #b45c82
 def class_auc(logits: Float[Tensor, "photo classes"], labels: np.ndarray, row: int, multi_label: bool = False) -> float:
     "The area under the ROC curve of the class in this `row` of the head, against the other photos."
     own = labels == row
@@ -108,5 +108,5 @@ def hide_subject(
     ]
     found = "the middle" if subject is None else "the subject that the audit found"
     hidden = f"the subject ({subject.name})" if isinstance(subject, Region) else found
-    table = pd.DataFrame(rows, columns=["class", "photos", "auc", "auc_hidden"])
+    table = pd.DataFrame(rows, columns=["class", "photos", "auc", "auc_hidden"]).astype({"auc_hidden": float})
     return HiddenSubject(table, hidden, masks.float().mean().item(), crops[:: -(-len(crops) // 6)].clone())
