@@ -264,7 +264,8 @@ def test_photos_of_one_class_are_repaired_among_the_runs_others(audited, case, t
     shutil.copytree(case / "train" / CAT, tmp_path / CAT)
     options = TrainingOptions([], None, None, steps=10, limit=2000, seed=0, photos=False, force=False)
     split = _split(visionclt.load_run(case / "audit" / "run"), tmp_path, (2,), options)
-    assert {photo.label for photo in split.train.photos} == {photo.label for photo in split.scored.photos} == {"cup", CAT}
+    for part in (split.train, split.scored):
+        assert {photo.label for photo in part.photos} == {"cup", CAT}
 
 
 def test_what_would_fail_is_refused_before_the_long_work(audited, refused, case, tiny, tmp_path):

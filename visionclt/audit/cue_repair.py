@@ -7,7 +7,7 @@ __all__ = ['VALIDATION_PAIRS', 'RECORD', 'Pairs', 'draw_chances', 'draw_places',
            'validation_loss', 'absent_loss', 'Stopping', 'train_until_stalled', 'has_own_head', 'retrain', 'Retrained',
            'trainable_copy', 'require_donors', 'repair_by_training', 'delete_retrained', 'load_retrained']
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #66cca3
+# %% ../../nbs/api/audit/cue_repair.ipynb #3db792
 import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -253,7 +253,7 @@ def train_until_stalled(
         weight.data = value
     return Stopping(losses, kept)
 
-# %% ../../nbs/api/audit/cue_repair.ipynb #ebee0a
+# %% ../../nbs/api/audit/cue_repair.ipynb #eb6084
 def _learning(parts: Sequence[nn.Module | None]) -> list[Tensor]:
     return [weight.requires_grad_() for part in parts if part is not None for weight in part.parameters()]
 
@@ -293,7 +293,7 @@ def _optimiser(adapter: Adapter, head: Head | None, rate: float) -> torch.optim.
     body = _learning([*upper, adapter.final_norm, adapter.pooled_norm, adapter.projection])
     prompted = head is not None and head.unit_length  # the saved model must give these logits with the same prompts
     top = _learning([adapter.classifier, None if prompted else head])
-    groups = [{"params": body}, {"params": top, "lr": 5 * rate}]
+    groups: list[dict[str, Any]] = [{"params": body}, {"params": top, "lr": 5 * rate}]
     return torch.optim.AdamW(groups, rate, betas=(0.9, 0.95), weight_decay=0, fused=True)
 
 

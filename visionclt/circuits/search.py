@@ -22,7 +22,7 @@ from .subgraph import grow_subgraph, strongest
 from .weights import GlobalCircuit
 from ..clt.model import Concept
 from ..clt.sparsity import ALWAYS_ON
-from ..concepts.namer import PLACES
+from ..concepts.namer import POSITION_NAMES
 from ..concepts.names import Meanings
 from ..replacement.edit import Edit, token_kinds
 from ..runs.codes import Codes
@@ -52,7 +52,7 @@ def shows_something(meanings: Meanings | None, among: Bool[Tensor, "layer featur
     named = torch.zeros_like(among)
     if meanings:
         for layer, index in (among & (meanings.checks > 0)).nonzero().tolist():
-            named[layer, index] = meanings.names[layer][index].text not in PLACES
+            named[layer, index] = meanings.names[layer][index].text not in POSITION_NAMES
     return named
 
 # %% ../../nbs/api/circuits/search.ipynb #685fdd

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['RemovalOptions', 'repair_by_removal', 'TrainingOptions', 'repair_cues', 'repair']
 
-# %% ../../nbs/api/commands/repair.ipynb #53e620
+# %% ../../nbs/api/commands/repair.ipynb #5a2486
 import os
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

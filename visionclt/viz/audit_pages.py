@@ -54,7 +54,7 @@ def photo_figure(crop: Tensor, caption: str, mask: Tensor | None = None, width: 
     picture = image_tag(jpeg(resized, max(size)), "jpeg", Markup.escape(caption).striptags())
     return tag("figure", picture, tag("figcaption", caption))
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #286856
+# %% ../../nbs/api/viz/audit_pages.ipynb #c6a2c6
 def before_and_after(audit: CueAudit, finding: Finding) -> Markup:
     "Two of the test's photos, untouched and with the cue."
     pasted = finding.pasted
@@ -102,7 +102,7 @@ def _shares(audit: ModelAudit, key: str) -> Markup:
     table = audit.survey.photos if audit.survey else audit.tested.photo_table()
     by_class = (table[key] > 0.5).groupby(table["class"]).agg(["sum", "size"])
     by_class = by_class.loc[(by_class["sum"] / by_class["size"]).sort_values(ascending=False, kind="stable").index]
-    counts = [(name or "no class", *row) for name, *row in by_class.head(8).itertuples()]
+    counts: list[tuple] = [(name or "no class", *row) for name, *row in by_class.head(8).itertuples()]
     if len(by_class) > 8:
         counts.append(("all others", *by_class.iloc[8:].sum()))
     cells = [
@@ -291,7 +291,7 @@ def _classes_section(survey: Survey) -> Markup:
     more = tag("details", tag("summary", f"{len(rows) - 20:,} more"), html_table(header, rows[20:]))
     return tag("section", tag("h2", "The classes"), html_table(header, rows[:20]), len(rows) > 20 and more)
 
-# %% ../../nbs/api/viz/audit_pages.ipynb #842ef5
+# %% ../../nbs/api/viz/audit_pages.ipynb #abe3e9
 def _heading(tested: CueAudit) -> str:
     if not tested.findings:
         return "No cue could be tested."
@@ -312,16 +312,16 @@ def audit_page(audit: ModelAudit, command: list[str] | None, concepts: Markup | 
     return report_page(
         _heading(tested),
         tag("h1", _heading(tested)),
-        lead and tag("p", tested.sentence(lead), kind="lead"),
+        tag("p", tested.sentence(lead), kind="lead") if lead else None,
         before_and_after(tested, lead) if lead and photos else None,
-        leaks and tag("p", leaks.summary, kind=bool(len(leaks.table)) and "warning"),
+        tag("p", leaks.summary, kind=bool(len(leaks.table)) and "warning") if leaks else None,
         *(tag("p", fact) for fact in [tested.scope, *facts]),
         audit.provenance and _audit_record(audit.provenance),
         _choice(tested, command) if tested.findings else None,
         *(_cue_section(audit, key, photos) for key in flipping),
         tag("details", tag("summary", "The cues that need no decision"), *idle) if idle else None,
-        audit.hidden_subject and _hidden_section(audit.hidden_subject, photos),
-        audit.survey and _files_section(audit.survey) + _classes_section(audit.survey),
+        _hidden_section(audit.hidden_subject, photos) if audit.hidden_subject else None,
+        _files_section(audit.survey) + _classes_section(audit.survey) if audit.survey else None,
         concepts,
         photos=photos,
     )

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ..backbones.spec import without_folders
-from ..circuits.class_circuits import FEWEST_PHOTOS, MOST_TESTS, ClassCircuits
+from ..circuits.class_circuits import FEWEST_EXAMPLES, MOST_TESTS, ClassCircuits
 from ..circuits.groups import NameCheck
 from ..circuits.weights import Neighbours
 from ..clt.model import Concept
@@ -67,7 +67,7 @@ def _write_classes(run: Run, folder: Path, photos: bool) -> list[int]:
     index = run.index
     circuits = ClassCircuits(run, NameCheck(concept_names(run), read_meanings(run)))
     counts = Counter(index.codes.labels.tolist())
-    labels = sorted(label for label, count in counts.items() if label >= 0 and count >= FEWEST_PHOTOS)
+    labels = sorted(label for label, count in counts.items() if label >= 0 and count >= FEWEST_EXAMPLES)
     for label in progress(labels, desc="Class circuits"):
         tests = min(MOST_TESTS, _MOST_TESTS // len(labels))
         circuit = circuits.circuit([index.codes.classes[label]], tests=tests, measure_parts=False)

@@ -62,7 +62,7 @@ class CircuitWidget(AnyWidget):
     _frame_style = traitlets.Unicode(_FRAME_STYLE).tag(sync=True)
     _page = traitlets.Unicode().tag(sync=True)
     _static_class = traitlets.Unicode().tag(sync=True)
-    _state = traitlets.Dict({"strengths": {}, "answers": []}).tag(sync=True)
+    _state: traitlets.Dict = traitlets.Dict({"strengths": {}, "answers": []}).tag(sync=True)
     _regrouped = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(self, circuit: Circuit) -> None:

@@ -25,7 +25,7 @@ runs:
     {model: dino, images: train, unlabelled: [groups], features: 1024, tokens: 1000000, learning_rate: 0.009, reuse: 5.6, index: 300}
   dino_sae: {<<: *dino, kind: sae}
   dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
-  clip: {model: clip, images: train, index: 10000}
+  clip: {model: clip, images: train, index: 3000}
   vit_b: &base {model: vit_b, images: train, init: neurons, features: 3072, tokens: 1000000, patches: 128, reuse: 4, index: 400}
   vit_b_sae: &base_sae {<<: *base, kind: sae, init: tokens}
   dino_b: {<<: *base, model: dino_b}
