@@ -420,8 +420,9 @@ def test_back_returns_to_the_same_results_and_place(visit):
     page.get_by_role("button", name="Show more").press("Enter")
     expect(page.locator(".entry").nth(48)).to_be_focused()
     page.locator(".entry").nth(55).scroll_into_view_if_needed()
-    place = page.evaluate("scrollY")
+    page.evaluate("addEventListener('click', () => (window.left = scrollY), true)")  # a click may scroll first
     page.locator(".entry").nth(55).click()
+    place = page.evaluate("left")
     page.reload()
     expect(page.locator(".page > h2")).to_contain_text("L1/55")
     expect(page).to_have_title(re.compile("L1/55"))

@@ -19,7 +19,7 @@ for (const image of lead?.querySelectorAll("img.zoom") ?? []) {
 }
 
 document.body.prepend(el("header", {}, el("h1", {}, DATA.circuit.heading)), view.root);
-if (Object.keys(DATA.circuit.photos).length > 0) document.body.append(footer(true));
+document.body.append(footer(Object.keys(DATA.circuit.photos).length > 0));
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", (event) => event.key === "Escape" && view.close());
 followAddress();
