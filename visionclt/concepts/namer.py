@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['DETAILS', 'VOCABULARY', 'POSITION_NAMES', 'NAMER', 'LEAST_CHECK', 'vocabulary', 'read_words', 'colour_shares',
-           'measure_patches', 'PhotoTokens', 'Namer', 'can_be_named', 'find_namer', 'Choice', 'choose_and_check']
+           'measure_patches', 'PhotoTokens', 'Namer', 'can_be_named', 'find_namer', 'Choice', 'choose_and_check',
+           'choose_word']
 
 # %% ../../nbs/api/concepts/namer.ipynb #1110e7
 import hashlib
@@ -269,7 +270,7 @@ def find_namer(device: torch.device, size: tuple[int, int], photos: int = 0) -> 
         warnings.warn(f"The image-text model that gives words did not load. {error}", stacklevel=2)
         return None
 
-# %% ../../nbs/api/concepts/namer.ipynb #c3
+# %% ../../nbs/api/concepts/namer.ipynb #26eaa2
 LEAST_CHECK = 0.9
 "A name must rank the held-out regions above this share of other regions."
 _CAP = 3.0
@@ -285,17 +286,36 @@ class Choice(NamedTuple):
     level: Float[Tensor, " thing"]
 
 
-def choose_and_check(scores: Float[Tensor, "thing photo name"], others: Float[Tensor, "region name"]) -> Choice:
-    "The first, third and so on of the photos choose, and the rest check."
-    standard = (scores - others.mean(0)) / others.std(0, correction=0).clamp(min=1e-6)
-    best = standard[:, 0::2].clamp(max=_CAP).mean(1).argmax(1)
-    things = torch.arange(len(scores))
-    held_out = scores[things, 1::2, best]
+def _checked(scores: Tensor, others: Tensor, best: Int[Tensor, " thing"], is_ahead: Bool[Tensor, " thing"]) -> Choice:
+    held_out = scores[torch.arange(len(scores)), 1::2, best]
     ordered = others.T.contiguous().sort(1).values
     check = torch.zeros(len(scores))
     for name in best.unique():
         below = torch.searchsorted(ordered[name], held_out[best == name])
         check[best == name] = below.float().mean(1) / len(others)
+    return Choice(best, check, (check >= LEAST_CHECK) & is_ahead, held_out.mean(1))
+
+
+def choose_and_check(scores: Float[Tensor, "thing photo name"], others: Float[Tensor, "region name"]) -> Choice:
+    "The first, third and so on of the photos choose, and the rest check."
+    standard = (scores - others.mean(0)) / others.std(0, correction=0).clamp(min=1e-6)
+    best = standard[:, 0::2].clamp(max=_CAP).mean(1).argmax(1)
     votes = standard[:, 1::2].mean(1)
-    rank = (votes > votes[things, best, None]).sum(1)
-    return Choice(best, check, (check >= LEAST_CHECK) & (rank < _RANKS), held_out.mean(1))
+    rank = (votes > votes.gather(1, best[:, None])).sum(1)
+    return _checked(scores, others, best, rank < _RANKS)
+
+# %% ../../nbs/api/concepts/namer.ipynb #a27644
+_HEAD_START = 0.5
+_SHARE_OF_BEST = 0.6
+
+
+def choose_word(scores: Float[Tensor, "thing photo word"], others: Float[Tensor, "region word"]) -> Choice:
+    "`choose_and_check` for words, of which `VOCABULARY` comes first."
+    scaled = (scores - others.mean(0)) / others.std(0, correction=0).clamp(min=1e-6).sqrt()
+    scaled /= scaled.std().clamp(min=1e-9)
+    choosing = scaled[:, 0::2]
+    suits = (choosing.sum(1) - choosing.amax(1)) / (choosing.shape[1] - 1)
+    suits[:, : len(VOCABULARY)] += _HEAD_START
+    best = suits.argmax(1)
+    votes = scaled[:, 1::2].mean(1)
+    return _checked(scores, others, best, votes.gather(1, best[:, None])[:, 0] >= _SHARE_OF_BEST * votes.amax(1))

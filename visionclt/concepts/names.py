@@ -6,7 +6,7 @@
 __all__ = ['NAMELESS', 'TOP_PHOTOS', 'Name', 'Meanings', 'write_meanings', 'read_meanings', 'names_by_class', 'find_meanings',
            'describe_run', 'described', 'given_names', 'give_name', 'concept_names', 'nearness_to', 'word_matches']
 
-# %% ../../nbs/api/concepts/names.ipynb #667e24
+# %% ../../nbs/api/concepts/names.ipynb #c60442
 import json
 import os
 import warnings
@@ -23,7 +23,15 @@ from torch import Tensor
 from ..clt.model import NOTATION, Concept, ConceptLike, load_checked, reading, save_checked
 from .catalogue import activations_on, top_images
 from .likeness import word_scores
-from .namer import Namer, can_be_named, choose_and_check, find_namer, measure_patches, vocabulary
+from visionclt.concepts.namer import (
+    Namer,
+    can_be_named,
+    choose_and_check,
+    choose_word,
+    find_namer,
+    measure_patches,
+    vocabulary,
+)
 from ..data.labels import short_name
 from ..errors import InputError
 from ..files import atomic
@@ -81,7 +89,7 @@ def read_meanings(run: Run) -> Meanings | None:
     names = [[Name(*name) for name in layer] for layer in about["names"]]
     return Meanings(names, words=about["words"], **{name: tensors[name].clone() for name in _TENSORS})
 
-# %% ../../nbs/api/concepts/names.ipynb #65b99b
+# %% ../../nbs/api/concepts/names.ipynb #b15f2c
 TOP_PHOTOS = 8
 _MOST_PHOTOS = 5000
 _LEAST_MEASURE = 0.5  # of a region that must have a quality
@@ -127,7 +135,8 @@ def _read_regions(index: Index, top: Int[Tensor, "layer feature photo"], namer: 
 
 def _passing(scores: Tensor, texts: Sequence[str], by: str, least: float) -> dict[int, tuple[Name, float]]:
     "The names that pass, with their checks, by row."
-    choice = choose_and_check(scores, scores[:: 1 + len(scores) // 400].flatten(0, 1))
+    choose = choose_and_check if by == "measured" else choose_word
+    choice = choose(scores, scores[:: 1 + len(scores) // 400].flatten(0, 1))
     rows = (choice.passes & (choice.level >= least)).nonzero()[:, 0].tolist()
     return {row: (Name(texts[int(choice.best[row])], by), choice.check[row].item()) for row in rows}
 

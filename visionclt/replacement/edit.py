@@ -183,7 +183,7 @@ class Edit:
             return f"Edit({listed})"
         return f"Edit({listed}, on {int(self._changed.flatten(1).any(1).sum())} of {len(self.kinds)} tokens)"
 
-# %% ../../nbs/api/replacement/edit.ipynb #ff0044
+# %% ../../nbs/api/replacement/edit.ipynb #c465d7
 def _sub_dictionary(transcoder: Transcoder, chosen: Int[Tensor, "layer feature"]) -> Transcoder:
     small = Transcoder(transcoder.layers, transcoder.width, chosen.shape[1], transcoder.kind).to(chosen.device)
     small.centre.copy_(transcoder.centre)
@@ -215,7 +215,8 @@ class Steered(nn.Module):
 
     def stand_in(self) -> StandIn:
         "The steered MLPs, for one pass of `Backbone.run`."
-        rows = Edit.stored(self.backbone, self.gain, self.offset).rows(token_kinds(self.backbone))
+        kinds = token_kinds(self.backbone)
+        rows = torch.arange(len(kinds), device=kinds.device) if self.gain.ndim == 3 else kinds
         changes: dict[int, Tensor] = {}
 
         def steered(layer: int, x: Tensor, _stream: Tensor) -> Tensor:

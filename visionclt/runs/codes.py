@@ -228,7 +228,7 @@ class Codes:
         "One concept's activation on each patch of one image."
         return self.subset([image]).activations(concept)[0, self.prefix :].view(self.grid)
 
-# %% ../../nbs/api/runs/codes.ipynb #5b71c9
+# %% ../../nbs/api/runs/codes.ipynb #6de2d3
 def batch_size(backbone: Backbone) -> int:
     "How many images to pass through a model at once."
     return max(1, (1600 if backbone.device.type == "cpu" else 12_800) // backbone.tokens)
@@ -272,6 +272,23 @@ def encode_batch(model: ReplacementModel, pixels: Tensor) -> Encoded:
     return batch_record(model, records, final)
 
 
+class _GrowingRows:
+    "Rows that are added a batch at a time. Small arrays, if kept, stop the heap from reusing a pass's large ones."
+
+    def __init__(self) -> None:
+        self.buffers = bytearray(), bytearray(), bytearray()
+
+    def add(self, rows: Rows) -> None:
+        self.last = rows
+        for buffer, array in zip(self.buffers, (rows.lengths, rows.columns, rows.values), strict=True):
+            buffer += array.tobytes()
+
+    def rows(self) -> Rows:
+        dtypes = (self.last.offsets.dtype, self.last.columns.dtype, self.last.values.dtype)
+        lengths, columns, values = map(np.frombuffer, self.buffers, dtypes)
+        return Rows(_offsets(lengths), columns, values, self.last.width)
+
+
 def encode_images(run: HasModel | ReplacementModel, images: ImageSource, encode: Encoder = encode_batch) -> Codes:
     "The sparse codes of `images` under a run's model and transcoder. `encode` makes each batch's pass."
     images = open_images(images)
@@ -279,24 +296,26 @@ def encode_images(run: HasModel | ReplacementModel, images: ImageSource, encode:
     backbone = model.backbone
     if not len(images):
         raise InputError("There are no images to encode. Give at least one.")
-    layers: list[list[Rows]] = [[] for _ in range(backbone.layers)]
-    embeddings: list[Tensor] = []
-    scales = []
+    layers = [_GrowingRows() for _ in range(backbone.layers)]
+    scales = torch.empty(len(images), backbone.layers)
+    done = 0
     with progress(total=len(images), desc="Encoding images", unit="image") as bar:
         for pixels in model_batches(images, backbone.preprocess, batch_size(backbone)):
             codes, embedding, scale = encode(model, pixels)
-            if not embeddings:
+            if not done:
+                embeddings = embedding.new_empty(len(images), *embedding.shape[1:])
                 size = sum(4 * len(rows.columns) + 8 * len(rows) for rows in codes) / len(pixels)
                 require_memory(1.5 * size * len(images), f"encoding {len(images):,} images", fix="Use fewer images.")
-            for parts, rows in zip(layers, codes, strict=True):
-                parts.append(rows)
-            embeddings.append(embedding)
-            scales.append(scale)
+            for grown, rows in zip(layers, codes, strict=True):
+                grown.add(rows)
+            embeddings[done : done + len(pixels)] = embedding
+            scales[done : done + len(pixels)] = scale
+            done += len(pixels)
             bar.update(len(pixels))
     return Codes(
-        layers=[Rows.stack(layers.pop(0)) for _ in range(backbone.layers)],  # each layer's parts are freed in turn
-        embeddings=torch.cat(embeddings),
-        norm_scales=torch.cat(scales),
+        layers=[grown.rows() for grown in layers],
+        embeddings=embeddings,
+        norm_scales=scales,
         labels=torch.tensor(images.labels),
         names=images.names,
         classes=images.classes,
