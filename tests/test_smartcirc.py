@@ -44,9 +44,12 @@ def addresses(circuit):
     return {(node.kind, node.layer, node.index) for node in circuit.nodes if node.kind not in ("input", "logit")}
 
 
-def test_the_command_recovers_a_planted_circuit_from_prompts_of_mixed_lengths(cli, planted, tmp_path):
+@pytest.mark.parametrize("flags, form", [((), "coupled"), (("--loss", "extended"), "sized")])
+def test_the_command_recovers_a_planted_circuit_from_prompts_of_mixed_lengths(cli, planted, tmp_path, flags, form):
     task, out = csv(tmp_path / "$a$ b.csv", ROWS), tmp_path / "out"
-    status, stdout, _ = cli("smartcirc", "--model", planted, "--task", task, "--out", out, "--size", 3, "--steps", 30)
+    given = ("--model", planted, "--task", task, "--out", out, "--size", 3, "--steps", 30)
+    status, stdout, _ = cli("smartcirc", *given, *flags)
+    assert Circuit.load(out / "circuit.json").details["settings"]["form"] == form
     assert status == 0 and "Masking these 3 nodes" in stdout
     assert addresses(Circuit.load(out / "circuit.json")) == PLANTED
     nodes = json.loads((out / "circuit.json").read_text())["nodes"]
@@ -72,6 +75,7 @@ def test_corrupted_prompts_set_the_baseline(planted, tmp_path):
         (ROWS[::2], {}, "all have one answer"),
         (ROWS, {"size": 0}, "--size"),
         (ROWS, {"method": "magic"}, "Unknown method"),
+        (ROWS, {"loss": "magic"}, "Unknown loss"),
         (ROWS, {"task": "iio"}, "Unknown task"),
         (ROWS, {"task": "ioi", "classes": "cat"}, "--class"),
     ],

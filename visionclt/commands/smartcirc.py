@@ -31,7 +31,7 @@ from ..runs.run import Run, load_run
 from ..smartcirc.baselines import METHODS
 from ..smartcirc.circuit import build_circuit, circuit_scores, with_ablations
 from ..smartcirc.language import LanguageModel, load_language_model
-from ..smartcirc.method import SearchSettings
+from ..smartcirc.method import PAPER_LOSS, PAPER_SEARCH, SearchSettings
 from ..smartcirc.study import Study
 from ..smartcirc.tasks import TASKS, file_task, read_prompts, recovered, reference_heads
 from ..smartcirc.vision import SplicedModel, VisionModel, class_task
@@ -125,6 +125,7 @@ def find_circuit(
     method: Literal[
         "smartcirc", "activation_patching", "attribution", "attribution_ig", "ibcircuit", "pruning", "random"
     ] = "smartcirc",
+    loss: Literal["paper", "extended"] = "paper",
     steps: int | None = None,
     photos: bool = True,
     device: str | None = None,
@@ -148,6 +149,8 @@ def find_circuit(
         For images, the class to explain, or several that count as one.
     method
         S³martCirc, or one of its baselines, which give no roles.
+    loss
+        The paper's, or with two more terms that train the circuit to do the task alone, and to be missed.
     steps
         Batches that the search sees. 120 by default.
     photos
@@ -155,7 +158,10 @@ def find_circuit(
     device
         cpu, cuda or mps. By default, the best one present.
     """
-    settings = _settings(size=size, seed=seed, steps=steps)
+    losses = {"paper": PAPER_SEARCH if method == "smartcirc" else PAPER_LOSS, "extended": {}}
+    if loss not in losses:
+        raise unknown("loss", loss, losses)
+    settings = _settings(size=size, seed=seed, steps=steps, **losses[loss])
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     if size > 2000:

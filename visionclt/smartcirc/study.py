@@ -170,7 +170,7 @@ def site_fi(
 
 # %% ../../nbs/api/smartcirc/study.ipynb #f2379a21
 def logit_difference(logits: Logits, batch: Batch) -> Float[Tensor, " examples"]:
-    "The answer's logit minus that of the task's rival, or of the strongest wrong answer if it names none."
+    "The answer's logit minus that of the contrast answer, or of the strongest wrong answer if it names none."
     strongest = logits.detach().scatter(1, batch.answers[:, None], -torch.inf).argmax(1)
     pair = logits.gather(1, torch.stack([batch.answers, batch.rivals.where(batch.rivals >= 0, strongest)], 1))
     return pair[:, 0] - pair[:, 1]

@@ -137,7 +137,7 @@ _LABELS = {
 }
 _CONDITIONS = {
     "coupled": "S³martCirc, the paper's loss",
-    "smartcirc": "S³martCirc, our default",
+    "smartcirc": "S³martCirc, extended loss",
     "attribution_ig": "integrated gradients",
     "ibcircuit": "IBCircuit",
     "random_same_heads": "random, as many heads",
