@@ -152,6 +152,14 @@ def test_minutes_size_a_run_once(tiny, tmp_path, monkeypatch):
         train(**given, out=tmp_path / "timed", minutes=9)
 
 
+def test_a_short_run_has_fewer_features_unless_they_are_given(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(new_run, "measure_pace", lambda *_: Pace(0, 100, (0, 20), (0, 20), 0, 0))
+    given = dict(model=tiny / "model", images=tiny / "images", minutes=700, device="cpu")
+    assert train(**given, out=tmp_path / "chosen").transcoder.features == 768
+    assert train(**given, out=tmp_path / "chosen").transcoder.features == 768
+    assert train(**given, out=tmp_path / "given", features=1536).transcoder.features == 1536
+
+
 def test_the_pace_is_measured_and_the_index_takes_the_time_that_is_left(tiny, tmp_path, monkeypatch):
     measure = new_run.measure_pace
 

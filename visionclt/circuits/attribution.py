@@ -57,8 +57,8 @@ class Target:
         rivals = None if rival is None else _indices(rival, labels)
         if set(chosen) == set(rivals or range(len(labels))):
             raise InputError(
-                "The classes are the same as their rival, which by default is all classes, so there is nothing to "
-                "explain. Name fewer classes, or another rival."
+                "The classes are the same as their contrast, which by default is all classes, so there is nothing to "
+                "explain. Name fewer classes, or another --rival."
             )
         return cls(chosen, rivals or "mean")
 
@@ -82,12 +82,12 @@ class Target:
         return logits[:, own].mean(1) - against
 
     def describe(self, labels: Sequence[str]) -> tuple[str, str]:
-        "The class and its rival in words."
+        "The class and its contrast in words."
 
         def words(indices: tuple[int, ...]) -> str:
             return " + ".join(short_name(labels[index]) for index in indices)
 
-        rivals = {"mean": "the mean logit", "best": "its best rivals", "zero": "zero"}
+        rivals = {"mean": "the mean logit", "best": "the runners-up", "zero": "zero"}
         return words(self.classes), rivals[self.rival] if isinstance(self.rival, str) else words(self.rival)
 
 # %% ../../nbs/api/circuits/attribution.ipynb #81d322

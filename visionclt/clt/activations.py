@@ -119,7 +119,7 @@ class TokenSource:
     def __init__(self, backbone: Backbone, images: Images, settings: Settings, plain: bool = False) -> None:
         self.exact = backbone
         self.backbone = backbone
-        if settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.stem.blank):
+        if settings.recipe == "fast" and not plain and bytes_are_quicker(backbone.blocks[0].mlp.up.weight):
             some = _shuffled(len(images), 0, 0)[:16].tolist()
             self.backbone = rounded_if_bearable(backbone, next(batches(images, backbone.preprocess, 16, some))[0])
         self.images = images
@@ -128,7 +128,7 @@ class TokenSource:
         self.views = settings.cls_views if backbone.has_cls and settings.cls_share and not plain else 0
         self.cls = torch.tensor([0] * backbone.has_cls + [backbone.tokens + view for view in range(self.views)]).long()
         self.length = len(self.cls) + min(settings.patches or backbone.tokens, backbone.tokens - backbone.has_cls)
-        self.group = 8 if backbone.device.type == "cpu" else 64
+        self.group = min(32, max(8, 1600 // backbone.tokens)) if backbone.device.type == "cpu" else 64
         self.generator = Generator()
 
     def sequences(self, tokens: int) -> int:

@@ -274,8 +274,10 @@ def table_dtype(width: int, device: torch.device, dtype: torch.dtype) -> torch.d
 
 
 def bytes_are_quicker(weights: Float[Tensor, "*row width"]) -> bool:
-    "Whether this CPU multiplies by these weights more quickly in int8."
-    return compiled_for(weights) and weights.shape[-1] >= _NARROWEST and torch.cpu._is_avx2_supported()
+    "Whether this CPU multiplies by these weights more quickly in int8. With AMX, bf16 is quicker."
+    has_amx = weights.dtype == torch.bfloat16 and torch.cpu._is_amx_tile_supported()
+    is_wide = weights.shape[-1] >= _NARROWEST
+    return weights.is_cpu and is_wide and torch.cpu._is_avx2_supported() and not has_amx
 
 
 def _round_rows(matrix: Float[Tensor, "row width"], most: int, zero: int) -> tuple[Tensor, Float[Tensor, " row"]]:
@@ -304,9 +306,7 @@ class Rounded(NamedTuple):
         product = torch.ops.onednn.qlinear_pointwise(
             tokens, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        out = product if x.dtype == product.dtype else torch.empty_like(product, dtype=x.dtype)
-        kernels.scale_product(*as_arrays(product, scales, out))
-        return out.unflatten(0, x.shape[:-1])
+        return product.mul_(scales[:, None]).to(x.dtype).unflatten(0, x.shape[:-1])
 
 # %% ../../nbs/api/clt/sparse.ipynb #3965ad
 class _RoundedAffine(Affine):

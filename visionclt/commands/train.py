@@ -62,7 +62,8 @@ def train(
     tokens
         Tokens to train on: 3 million by default, 1 million when adapting, or 250 million under the paper recipe.
     minutes
-        In place of --tokens: size the run, index included, to about this time on this machine.
+        In place of --tokens: size the run, index included, to about this time on this machine. A short run
+        gets fewer features, unless --features is given.
     recipe
         Batch-top-k with every aid to a short run (the default), or the paper's JumpReLU.
     kind

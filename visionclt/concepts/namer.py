@@ -205,7 +205,9 @@ class Namer:
 
     def words(self, words: Sequence[str]) -> Float[Tensor, "word embedding"]:
         "An embedding of unit length for each word."
-        return self.text.encode([f"a photo of {word}." for word in words]).float()
+        in_bf16 = self.backbone.device.type == "cpu" and self.backbone.dtype == torch.bfloat16
+        with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
+            return F.normalize(self.text.encode([f"a photo of {word}." for word in words]).float())
 
     def kept_words(self, words: Sequence[str]) -> Float[Tensor, "word embedding"]:
         "`words`, kept in the cache folder, since thousands take minutes."
@@ -219,7 +221,7 @@ class Namer:
 
     def quickened(self, pictures: Sequence[Image.Image]) -> "Namer":
         "This namer with its products in int8, for pictures like these, if that is quicker here."
-        if not bytes_are_quicker(self.backbone.stem.blank):
+        if not bytes_are_quicker(self.backbone.blocks[0].mlp.up.weight):
             return self
         return Namer(rounded_backbone(self.backbone, self._pixels(pictures)))
 

@@ -32,7 +32,7 @@ from ..errors import InputError
 from ..files import atomic, claim
 from ..hardware import pick_device, require_disk, require_memory
 from .config import CONFIG, HEAD, IMAGES, INDEX_IMAGES, WEIGHTS, RunConfig, upgrade_checkpoint
-from .preflight import briefing, index_size, measure_pace, sized
+from .preflight import Pace, briefing, features_for, index_size, measure_pace, sized
 from .probe import save_probe
 from .run import Run, held_out_in, read_manifest, trained_weights
 
@@ -240,6 +240,22 @@ def _needs_training(out: Path, config: RunConfig) -> bool:
     return False
 
 
+def _sized_to(
+    deadline: float, backbone: Backbone, images: Images, settings: Settings, most: int
+) -> tuple[Settings, int, Pace]:
+    "The settings and the index that end by the `deadline`, with fewer features unless their number is settled."
+    pace = measure_pace(backbone, images, settings)
+    chosen, indexed = sized(settings, pace, deadline - time.monotonic(), most)
+    if "features" in settings.model_fields_set or settings.init == "neurons":
+        return chosen, indexed, pace
+    features = chosen.features
+    while ranks.by_any(features_for(chosen) < features, backbone.device):
+        features //= 2
+    if features == chosen.features:
+        return chosen, indexed, pace
+    return _sized_to(deadline, backbone, images, settings.model_copy(update={"features": features}), most)
+
+
 def fit(
     model: ModelSource,
     images: ImageSource,
@@ -254,7 +270,7 @@ def fit(
 ) -> Run:
     """Train a transcoder in the folder `out`, or resume it there. Under `torchrun`, every rank calls this.
 
-    `minutes` chooses a new run's tokens. If `complete`, the index and the probe are made too. If `briefed`, the
+    `minutes` chooses a new run's size. If `complete`, the index and the probe are made too. If `briefed`, the
     order of the head's rows is settled, and the user is told what was understood. If `holds_out`, a new run keeps some
     photos for `evaluate`."""
     deadline = time.monotonic() + 60 * (minutes or 0)
@@ -279,8 +295,7 @@ def fit(
             pace = None
             indexed = index_size(backbone, settings)
             if minutes is not None and ranks.by_any(is_new, backbone.device):
-                pace = measure_pace(backbone, own, settings)
-                settings, indexed = sized(settings, pace, deadline - time.monotonic(), min(indexed, len(own)))
+                settings, indexed, pace = _sized_to(deadline, backbone, own, settings, min(indexed, len(own)))
                 _require_room(backbone, settings, out)
             if first:
                 start_id = start.id if start else None
