@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModelForImageClassification
 
 import visionclt
-from visionclt.audit.cue_repair import Stopping
+from visionclt.audit.cue_repair import Stopping, load_retrained
 from visionclt.audit.model_audit import read_cues, read_sample
 from visionclt.commands.audit import _repair_command
 from visionclt.commands.repair import TrainingOptions, _split
@@ -133,7 +133,9 @@ def test_the_pages_command_gives_a_repair_that_loads_anywhere(audited, browser, 
     own = AutoModelForImageClassification.from_pretrained(tmp_path / "moved" / "model")(pixels).logits
     before = AutoModelForImageClassification.from_pretrained(case / "model")(pixels).logits
     assert repaired.labels == LABELS
-    torch.testing.assert_close(repaired.backbone.with_dtype(torch.float32)(pixels), own, atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        load_retrained(tmp_path / "moved", "cpu", None, torch.float32)(pixels), own, atol=1e-4, rtol=0
+    )
     assert (repaired(pixels) - own).abs().max() < (before - own).abs().max() / 10
     for file in [case / "audit" / "index.html", *filter(Path.is_file, (tmp_path / "moved").rglob("*"))]:
         assert str(case.parent).encode() not in file.read_bytes(), file

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -17,6 +18,7 @@ from visionclt.audit.cue_repair import PairMaker
 from visionclt.audit.cues import predicts
 from visionclt.audit.detectors import crop_logits
 from visionclt.audit.model_audit import read_cues, read_sample
+from visionclt.commands.audit import _estimate, _Plan
 from visionclt.data.images import open_images
 from visionclt.files import read_table
 from visionclt.testing.shortcuts import stamped_model, stamped_photos
@@ -145,3 +147,14 @@ def test_many_classes_are_screened_and_a_users_masks_are_tested(cli, refused, tm
     _, *words = shlex.split(stdout.partition("To repair: ")[2].splitlines()[0])
     status, stdout, stderr = cli(*words, "--cue", own.cue, "--limit", 100, "--steps", 10, "--force")
     assert status == 0 and own.cue in stdout, stderr
+
+
+def test_the_time_estimate_follows_the_models_pace(tiny, monkeypatch):
+    "On this clock, each pass through the model takes a minute."
+    backbone = visionclt.load_backbone(tiny / "model", "cpu")
+    photos = open_images(tiny / "images")
+    passes = []
+    backbone.blocks[0].mlp.register_forward_hook(lambda *_: passes.append(60))
+    monkeypatch.setattr("visionclt.commands.audit.time", SimpleNamespace(perf_counter=lambda: sum(passes)))
+    line = _estimate(backbone, _Plan(photos, photos, [0, 1], 2, 1000, 0), trains=False)
+    assert int(line.split()[2].replace(",", "")) > 2000 / len(photos)

@@ -52,6 +52,8 @@ def _control_with_shortcut(cue: CueLocations, pasted: PasteResult, shortcut: Cue
 def confound(backbone: Backbone, cue: CueLocations, pasted: PasteResult, shortcut: CueLocations, name: str) -> str:
     "How the `shortcut` called `name` accounts for the flips of another cue. Empty if it does not."
     trials = len(pasted.flipped)
+    if shortcut.cue.behind:  # putting a whole background back would undo nearly any edit
+        return ""
     if shortcut.cue.classes != cue.cue.classes:
         if (cue.cue.has_place and shortcut.cue.has_place) or not shortcut.present[pasted.recipients].any():
             return ""

@@ -21,6 +21,7 @@ from torch.nn import functional as F
 from .confounds import confound
 from visionclt.audit.cues import (
     CUES_A_CLASS,
+    FURTHER_CUES,
     LEAST_EFFECT,
     Cue,
     CueKind,
@@ -30,6 +31,7 @@ from visionclt.audit.cues import (
     edge_contact,
     find_cues,
     find_subject,
+    further_cues,
     is_relied_on,
     join_cues,
     nearness,
@@ -292,9 +294,10 @@ class CueAudit:
         rows, columns = self.sample.codes.grid
         text = (
             f"The search read {read} ({some(list(map(self.class_name, self.audited)), 5)}). In each class it looked "
-            f"for the {CUES_A_CLASS} regions that the model draws on most, for a colour cast or a blur, and at the "
-            f"files' {', '.join(PROPERTIES)}. It tried each of {len(self.findings)} cues on at least {self.trials} "
-            f"photos of other classes. It could miss a cue that flips under {self.detection_limit:.0%} of answers, "
+            f"for the {CUES_A_CLASS} regions that the model draws on most, for {FURTHER_CUES} more that set its "
+            f"photos apart, for a colour cast or a blur, and at the files' {', '.join(PROPERTIES)}. "
+            f"It tried each of {len(self.findings)} cues on at least {self.trials} photos of other classes. "
+            f"It could miss a cue that flips under {self.detection_limit:.0%} of answers, "
             f"that is in under {self.rarest:.0%} of its class's photos, or that is smaller than a patch "
             f"(1/{rows * columns} of a photo)."
         )
@@ -312,11 +315,11 @@ class CueAudit:
                 each.reason,
                 len(each.pasted.flipped),
             ]
-            + [each.pasted.survives, *asdict(each.traits).values(), each.looks_like]
+            + [each.pasted.survives, *asdict(each.traits).values(), each.looks_like, each.pasted.gain]
             for key, each in self.findings.items()
         ]
         columns = "cue class name verdict flips low high sham concepts reason pasted survives"
-        return pd.DataFrame(rows, columns=[*columns.split(), *CueTraits.__dataclass_fields__, "looks_like"])
+        return pd.DataFrame(rows, columns=[*columns.split(), *CueTraits.__dataclass_fields__, "looks_like", "gain"])
 
     def photo_table(self) -> pd.DataFrame:
         "A row for each photo, with how surely it has each cue."
@@ -351,6 +354,16 @@ class _CueTester:
                 findings.append(Finding(locations, traits, pasted, name_cue(locations, traits), verdict, reason))
         return findings
 
+    def most_swaying(self, cues: list[Cue]) -> list[Cue]:
+        "The `FURTHER_CUES` that raise the class's log-odds most, on a few photos each."
+
+        def gain(cue: Cue) -> float:
+            locations = CueLocations.of(cue, self.sample, self.subject)
+            pasted = paste_test(self.backbone, locations, self.logits, self.discovery, self.seed, count=8)
+            return pasted.gain if pasted else -math.inf
+
+        return cues if len(cues) <= FURTHER_CUES else sorted(cues, key=gain, reverse=True)[:FURTHER_CUES]
+
     def joined(self, findings: list[Finding]) -> list[Finding]:
         placed = [each for each in findings if each.traits.kind == "concepts"]
         lead = next((each for each in placed if each.verdict == "shortcut"), None)
@@ -379,9 +392,9 @@ class _CueTester:
 
     def background(self, findings: list[Finding]) -> list[Finding]:
         placed = [each for each in findings if each.traits.kind == "concepts"]
-        apart = [each for each in placed if each.traits.is_off_subject and each.traits.is_class_specific]
-        scenery = [each for each in apart if each.traits.share > 0.45 and each.verdict != "shortcut"]
-        if sum(each.traits.share for each in scenery) < 0.7:
+        apart = [each for each in placed if each.traits.on_subject < 0.15 and each.traits.is_class_specific]
+        scenery = [each for each in apart if each.traits.edge > 1 and each.verdict != "shortcut"]
+        if not scenery or np.any([each.locations.present[each.locations.own] for each in scenery], 0).mean() < 0.5:
             return []
         return self.test(
             [replace(join_cues([each.locations.cue for each in scenery], self.sample), behind=self.subject)]
@@ -424,6 +437,12 @@ def _disentangled(backbone: Backbone, findings: list[Finding]) -> list[Finding]:
     return findings
 
 
+def _urgency(finding: Finding) -> tuple[bool, bool, bool, float, float]:
+    "Shortcuts first, and parts of the object last. Within each, flips decide if they show reliance, or else the gain."
+    effect = (finding.flips - finding.control_flips) * is_relied_on(*_counts(finding.pasted))
+    return finding.verdict != "shortcut", finding.verdict == "object", finding.confounded, -effect, -finding.pasted.gain
+
+
 Attributed = Mapping[tuple[int, ...], tuple[np.ndarray, Tensor]]
 "For each class to audit: the indices of the photos that choose its cues, and the concepts' attributions there."
 
@@ -443,12 +462,13 @@ def audit_cues(
     for classes, (discovery, attributions) in attributed.items():
         tester = _CueTester(backbone, sample, logits, subject, discovery, seed)
         cues = find_cues(sample, classes, discovery, attributions, region)
+        cues += tester.most_swaying(further_cues(sample, classes, discovery, attributions, cues, subject))
         tested.append((tester, tester.joined(tester.test(cues))))
     findings = [tester.trimmed(each) for tester, found in tested for each in found]
     if not any(each.is_mark for each in findings):
         findings += [each for tester, found in tested for each in tester.background(found)]
     findings = _disentangled(backbone, findings)
-    findings.sort(key=lambda each: (each.verdict != "shortcut", each.confounded, each.control_flips - each.flips))
+    findings.sort(key=_urgency)
     keyed = {f"C{rank}": each for rank, each in enumerate(findings, 1)}
     head = backbone.head
     return CueAudit(sample, head.labels, logits, list(attributed), subject, keyed, head.multi_label, head.sigmoid)

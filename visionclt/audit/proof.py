@@ -192,7 +192,8 @@ class Proof:
         return pd.DataFrame(rows, columns=["section", "group", "measure", "photos", *ends])
 
 # %% ../../nbs/api/audit/proof.ipynb #b82703
-MOST_FLIPS = 0.15
+MOST_FLIPS = 0.1
+"A few dozen trials measure flips only roughly, so this leaves a margin below the 15% that must never pass."
 FEWEST_TRIALS = 10
 
 

@@ -21,12 +21,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import nn
 
 import visionclt
 from ..audit.concept_audit import FEWEST_PHOTOS, photos_and_rest
 from ..audit.cue_words import with_cue_words
 from ..audit.cues import MOST_CLASSES, Sample
+from ..audit.detectors import as_input, read_crops
 from ..audit.file_cues import FileFacts, file_associations, read_facts
 from ..audit.hidden_subject import hide_subject
 from ..audit.leaks import leaks_between_splits
@@ -61,7 +63,6 @@ from ..files import write_table
 from ..hardware import pick_device
 from ..runs.codes import batch_size
 from ..runs.preflight import brief
-from ..runs.probe import embed_images
 from ..runs.run import Run, load_run
 from ..viz.audit_pages import audit_page
 from ..viz.gallery import draw_audit
@@ -220,16 +221,22 @@ def _whole_plan(
     return _Plan(every, labelled, rows, examine, limit, seed)
 
 # %% ../../nbs/api/commands/audit.ipynb #b64d08
-_PASSES_A_CLASS = 700
+_PASSES_A_CLASS = 1100
 _PASSES_A_TRAINED_PHOTO = 3
+
+
+@torch.no_grad()
+def _one_pass(backbone: Backbone, photos: Images) -> None:
+    pixels = as_input(read_crops(photos, backbone.preprocess), backbone.preprocess)
+    backbone.run(backbone.embed(pixels)).cpu()  # the copy waits for the device
 
 
 def _estimate(backbone: Backbone, plan: _Plan, trains: bool) -> str:
     "A line on how long the audit will take."
     some = plan.labelled.subset(range(min(len(plan.labelled), batch_size(backbone))))
-    embed_images(backbone, some)  # the first call pays for fresh memory
+    _one_pass(backbone, some)  # the first call pays for fresh memory
     start = time.perf_counter()
-    embed_images(backbone, some)
+    _one_pass(backbone, some)
     seconds = (time.perf_counter() - start) / len(some)
     searched = min(len(plan.labelled), plan.limit * (1 if plan.own is None else 2))
     passes = 1.2 * len(plan.every) + _PASSES_A_CLASS * plan.examine

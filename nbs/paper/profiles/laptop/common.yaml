@@ -12,7 +12,7 @@ datasets:
   train: {title: ImageNet sample (train), folder: imagenet/train, get: Leave out --data to download Imagenette.}
   test: {title: ImageNet sample (val), folder: imagenet/val, get: Leave out --data to download Imagenette.}
   official: {title: ILSVRC2012 validation sample, folder: imagenet/official_val, get: It is optional.}
-  groups: {title: Waterbirds stand-in, folder: waterbirds, split: train, get: Leave out --data to download Waterbirds.}
+  groups: {title: Waterbirds, folder: waterbirds, split: train, get: Leave out --data to download Waterbirds.}
   hummingbirds: {title: CUB hummingbirds, folder: hummingbirds, get: It is optional.}
   coco: {title: COCO sample, folder: coco, get: It is optional.}
   isic: {title: ISIC 2017 sample, folder: shortcuts/isic, get: It is optional.}

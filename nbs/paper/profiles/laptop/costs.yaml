@@ -24,7 +24,7 @@ notebooks:
   table2_waterbirds: [28, 4, 0]
   fig07_model_comparison: [3, 6, 0]
   fig08_galleries: [1, 4, 0]
-  shortcut_benchmark: [120, 5, 2]
+  shortcut_benchmark: [110, 5, 2]
   planted_shortcut: [0.2, 1, 0]
   typographic_attack: [4, 4, 0.2]
   s3_table1: [12, 4, 0]

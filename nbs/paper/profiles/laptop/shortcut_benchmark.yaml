@@ -1,10 +1,11 @@
 pairs:
-  - [voc, cat, dog]
-  - [voc, bicycle, motorbike]
+  - [voc, bird, cat]
+  - [voc, aeroplane, boat]
   - [voc, train, car]
-  - [voc, dog, cat]
-  - [voc, motorbike, bicycle]
+  - [voc, cat, bird]
+  - [voc, boat, aeroplane]
   - [voc, car, train]
+epochs: 3
 source_names: [voc]
 trials: 20
 least_cost: 0.15
@@ -19,3 +20,4 @@ horses: {model: tiny, size: 224, epochs: 3}
 horses_source_names: [voc]
 imagenet_cues: {freight car: graffiti, hummingbird: feeder}
 imagenet_model_names: [vit_b]
+repair_seeds: 5
