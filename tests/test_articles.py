@@ -59,7 +59,8 @@ def definitions(notebook, **values):
 
 @pytest.fixture(scope="module")
 def run(tiny):
-    return load_run(tiny / "clt", "cpu")
+    "In fp32, where the identities hold."
+    return load_run(tiny / "clt", "cpu", model=load_backbone(tiny / "model", "cpu", torch.float32))
 
 
 @pytest.fixture(scope="module")

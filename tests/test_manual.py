@@ -24,7 +24,7 @@ def test_every_example_runs(cli, tmp_path, monkeypatch):
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("visionclt ")]
     assert len(lines) >= 6
     for line in lines:
-        _, name, *rest = shlex.split(line.replace("google/vit-base-patch16-224", str(model)), comments=True)
+        _, name, *rest = shlex.split(re.sub(r"--model \S+", f"--model {model}", line), comments=True)
         status, _, stderr = cli(name, *rest, *SMALL.get(name, "").split())
         assert status == 0, (line, stderr)
     for page in PAGES:

@@ -222,7 +222,7 @@ def _instance_claims() -> list[Claim]:
             "fig4",
             "fig04_instance_circuit",
             "A small instance circuit carries a prediction",
-            "share of the logit lost without it, less a tenth",
+            "share of the logit lost when it is ablated, above 0.1",
             _ablation_drop,
             "CLIP B/32, judged by eye",
         ),

@@ -74,7 +74,7 @@ def audit_and_repair(
     return cue_repair_logits(run, cues, audit.sample, crops, steps, seed), [cue.name for cue in cues]
 
 # %% ../../nbs/api/reproduce/shortcuts.ipynb #4d5df0
-AFR_SETTINGS = [(gamma, pull) for gamma in (2, 6, 14) for pull in (0.01, 0.2)]
+AFR_SETTINGS = [(gamma, pull) for gamma in (1, 2, 4, 6, 14) for pull in (0.0001, 0.001, 0.01, 0.2)]
 
 
 @torch.enable_grad()
