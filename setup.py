@@ -1,4 +1,5 @@
-"""Builds the package from settings.ini. The paper notebooks, profiles and web files ship in it as `_nbs/`.
+"""Builds the package from settings.ini. The paper notebooks, profiles and web files ship in it as `_nbs/`,
+and so do the circuits that the tour draws.
 
 `visionclt.testing`, the tests' tiny models, does not ship. An editable install still finds it in the checkout.
 """
@@ -22,6 +23,11 @@ class BuildWithNotebooks(build_py):
         shutil.rmtree(shipped, ignore_errors=True)
         for name in ("paper", "web"):
             shutil.copytree(Path("nbs", name), shipped / name, ignore=shutil.ignore_patterns(".*", "figures"))
+        results = Path(self.build_lib, "visionclt", "figures", "laptop")
+        results.mkdir(parents=True, exist_ok=True)
+        for file in Path("figures", "laptop").glob("bundled_circuits*"):
+            if file.suffix in (".csv", ".json"):
+                shutil.copy(file, results)
 
 
 setup(

@@ -52,6 +52,7 @@ website:
             contents:
               - paper/train.ipynb
               - paper/fig03_sweep.ipynb
+              - paper/bundled_circuits.ipynb
               - paper/class_circuit.ipynb
               - paper/table1_global_ablation.ipynb
               - paper/fig04_instance_circuit.ipynb

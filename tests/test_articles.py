@@ -103,57 +103,45 @@ def test_table_1_takes_the_first_step_of_algorithm_1(run):
     influence = torch.zeros(circuit.layers, circuit.features)
     influence[top] = 1
     influence[0, 0] = 9  # which is not in the last layer, and so is no seed
-    choices = {variant: table1.by_global_weight(run, codes, influence, variant, 5) for variant in table1.VARIANTS}
-    assert choices["active", "data"]["ours"] == top_sources(circuit.into(seeds), 5)
-    assert choices["one", "data"]["raw"] == top_sources(circuit.into([top], "raw"), 5)
-    assert choices["one", "class"]["ours"] == top_sources(GlobalCircuit(run, codes).into([top]), 5)
-    on_cls = codes.pooled("max", "cls") > 0
-    by_hand = (on_cls[:, :-1] & on_cls[:, top.layer, top.index, None, None]).float().mean(0)
-    assert by_hand.any() and torch.equal(table1.coactivation_at_readout(codes, [top])[:-1, :, 0], by_hand)
+    assert table1.choose_seeds(run, codes, influence, "active") == seeds
+    assert table1.choose_seeds(run, codes, influence, "one") == [top]
+    on_data = table1.by_global_weight(run, seeds, None, 5)
+    assert on_data["ours"] == top_sources(circuit.into(seeds), 5)
+    assert on_data["raw"] == top_sources(circuit.into(seeds, "raw"), 5)
+    assert table1.by_global_weight(run, [top], codes, 5)["ours"] == top_sources(GlobalCircuit(run, codes).into([top]), 5)
+    assert (table1.seed_rule, table1.counted_on) == ("active", "data")
+    assert table1.shared_with_others([[1, 2], [2, 3, 4, 5], []]) == [0.5, 0.25, 0]
 
 
 def test_attribution_takes_most_of_a_class_away(run, classes):
-    table1 = definitions("paper/table1_global_ablation", concepts=20, counted_on="data")
+    table1 = definitions("paper/table1_global_ablation", concepts=20)
     red = classes[0]
     chosen = table1.choose_units(NeuronUnits(run, neuron_means(run)), red, 20)
     lead = {
         rule: Target((red.label,), "best")(intervene(run, red.test, Edit.mean(run, chosen[rule]))).mean()
         for rule in chosen.keys() - {"original", "neurons"}
     }
-    assert set(sorted(lead, key=lead.get)[:2]) == {"attribution", "greedy"}
+    assert min(lead, key=lead.get) == "attribution"
     assert lead["attribution"] < lead["random"] - 0.3
-    assert len(set(chosen["greedy"])) == 20 and chosen["greedy"][:8] == chosen["attribution"][:8]
 
 
 def test_the_rows_of_table_1_agree_with_each_other(run, classes):
-    table1 = definitions("paper/table1_global_ablation", concepts=20, counted_on="data", sizes=[1], few=4)
+    table1 = definitions("paper/table1_global_ablation", concepts=20, sizes=[1], few=4)
     table = table1.ablation_table(table1.ablate_classes(run, classes))
     means = table[table.concepts != 1].pivot(index="condition", columns="metric", values="value")
     accuracy = means.accuracy
-    assert accuracy.attribution <= accuracy.random and len(accuracy) == 9
+    assert accuracy.attribution <= accuracy.random and len(accuracy) == 11
     assert means.accuracy_lost.attribution == pytest.approx(1 - accuracy.attribution / accuracy.original)
     assert means.accuracy_above_attribution.neurons == pytest.approx(accuracy.neurons - accuracy.attribution)
     assert means.accuracy_curve.neurons == accuracy.neurons
     assert means.accuracy_other_classes.original == accuracy.original
-
-    compared = table1.compare_variants(run, classes).set_index(["seeds", "counted", "metric"]).value
-    assert compared["active", "data", "accuracy_lost"] == pytest.approx(means.accuracy_lost.ours)
-    assert compared.xs("probability_lost", level="metric").nunique() > 3
-
-
-def test_variants_are_compared_on_classes_that_the_test_set_lacks(run, unseen, classes):
-    table1 = definitions("paper/table1_global_ablation", tuning=9)
-    apart = table1.tuning_classes(run.labels, run.images, classes[3].test)
-    assert [(one.label, len(one.train), len(one.test)) for one in apart] == [(0, 4, 2), (1, 4, 2), (2, 4, 2)]
-    assert not set(apart[0].train.names) & set(apart[0].test.names)
-    assert not table1.tuning_classes(run.labels, run.images, unseen)
 
 
 def test_circuits_lie_between_the_empty_model_and_the_full_one(run, classes, tmp_path):
     layers, features = ConceptUnits(run).shape
     fig5 = definitions("paper/fig05_faithfulness", sizes=[10, layers * features - 1])
     scores = fig5.score_circuits(run, tiny_run(tmp_path, "sae", tokens=3000), classes[:2])
-    assert set(scores.condition) == {"clt", "sae", "neurons", "random"}
+    assert set(scores.condition) == {"clt", "sae", "neurons"}
     nearly = scores[(scores.nodes == layers * features - 1) & (scores.condition == "clt")]
     np.testing.assert_allclose(nearly[["alone", "without"]], nearly[["full", "empty"]], atol=0.02)
     frozen = scores[scores.setting == "frozen"]  # which is linear
@@ -162,7 +150,11 @@ def test_circuits_lie_between_the_empty_model_and_the_full_one(run, classes, tmp
     assert set(later.nodes) == {10, (layers - layers // 3) * features}
     ten = fig5.faithfulness_curves(scores.query("nodes == 10 and setting == 'all_layers'"))
     ten = ten.pivot(index="condition", columns="metric", values="value")
-    assert ten.faithfulness["clt"] > ten.faithfulness["random"] and ten.completeness["clt"] < ten.completeness["random"]
+    lots = torch.rand(layers, features, generator=torch.Generator().manual_seed(0))
+    drawn = pd.concat(fig5.score_class_circuits(ConceptUnits(run), one, lots, "all_layers") for one in classes[:2])
+    chance = drawn[drawn.nodes == 10][fig5.PARTS].mean()
+    assert ten.faithfulness["clt"] > fig5.ratio("alone", chance)
+    assert ten.completeness["clt"] < fig5.ratio("without", chance)
 
 
 @pytest.mark.parametrize("given, message", [({"sizes": [0]}, "positive"), ({"settings": ["frozn"]}, "frozen")])

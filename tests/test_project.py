@@ -28,7 +28,7 @@ REPO = Path(__file__).parent.parent
 @pytest.fixture
 def copy(tmp_path):
     "The sources, in a folder of their own."
-    for name in ("nbs", "visionclt"):
+    for name in ("nbs", "visionclt", "figures"):
         shutil.copytree(REPO / name, tmp_path / "copy" / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     for name in ("settings.ini", "setup.py", "pyproject.toml", "MANIFEST.in", "README.md", "LICENSE"):
         shutil.copy(REPO / name, tmp_path / "copy")
@@ -238,6 +238,8 @@ def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_pa
     there = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     found = run(sys.executable, "-c", "import visionclt.files as files; print(files.resource('paper'))", **there)
     assert Path(found.strip()).is_relative_to(tmp_path / "site")
+    tour = "from visionclt.book import clip_circuit; print(clip_circuit('espresso').title)"
+    assert "espresso" in run(sys.executable, "-c", tour, **there)
     small = [f"models.vit={tiny / 'model'}", "runs.vit.features=32", "runs.vit.tokens=2000"]
     run(tmp_path / "site" / "bin" / "visionclt", "reproduce", "class_circuit", "--set", *small, **there)
     assert len(list(tmp_path.glob("figures/*/class_circuit.png"))) == 1

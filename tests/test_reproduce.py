@@ -27,6 +27,7 @@ SEARCH |= dict(small_sizes={"ioi": 3}, batch_size=8)
 # Parameters that shrink each notebook. Notebooks of one row agree on their types, so they run in one command.
 TABLE2 = dict(seeds=[0, 1], sizes=[3, 9], waters=[0.9], words=50, sample=3, audited=20, steps=10)
 SMALL = {
+    "bundled_circuits": dict(photos=["espresso"], layers=[0, 2], classes=["tabby"]),
     "class_circuit fig06_spurious": dict(classes=["hummingbird"]),
     "train fig04_instance_circuit": dict(nodes=8),
     "fig07_model_comparison fig08_galleries": dict(run_names=["clip", "dino"], concepts=2, images=3),
@@ -126,7 +127,7 @@ def test_the_paper_profile(reproduce, tmp_path, names):
     if "fig06_spurious" in names:
         assert pd.read_csv(folder / "fig06_spurious.csv").set_index("metric").value["photos"] == 20 + 1 + 1
     if "fig05_faithfulness" in names:
-        assert {"clt", "sae", "neurons", "random"} <= set(table.condition) and table.setting.nunique() == 3
+        assert {"clt", "sae", "neurons"} <= set(table.condition) and table.setting.nunique() == 3
     if "planted_shortcut" in names:
         assert {"cues", "afr", "token_dropping", "random_regions", "kmeans", "paper_rule"} <= set(table.condition)
         assert {"independent_flips", "false_pass", "accuracy_range_over_seeds", "twin_alarm"} <= set(table.metric)

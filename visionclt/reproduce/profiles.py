@@ -139,7 +139,7 @@ def load_profile(profile: str = "demo", **changes: Any) -> Profile:
 # %% ../../nbs/api/reproduce/profiles.ipynb #d4e805
 def paper_notebooks() -> dict[str, Path]:
     "The paper notebooks by name, in the order in which they run."
-    rank = {"class_circuit": -2, "train": -1, "planted_shortcut": 1, "scorecard": 2}
+    rank = {"bundled_circuits": -3, "class_circuit": -2, "train": -1, "planted_shortcut": 1, "scorecard": 2}
     files = sorted(resource("paper").glob("[!._]*.ipynb"), key=lambda file: (rank.get(file.stem, 0), file.stem))
     return {file.stem: file for file in files}
 

@@ -108,9 +108,9 @@ _NAMES = {
     RED: "attribution attribution_patching difference difference_even_means",
     PINK: "splice ibcircuit neurons",
     SKY: "classes_balanced refitted_head pruning passthrough",
-    INDIGO: "refit greedy coupled cues audit",
-    OLIVE: "afr",
-    TEAL: "token_dropping kmeans",
+    INDIGO: "refit on_class coupled cues audit",
+    OLIVE: "afr seeds",
+    TEAL: "token_dropping kmeans one_seed",
     WINE: "groups_balanced clean_twin reference",
 }
 COLOURS = {name: value for value, names in _NAMES.items() for name in names.split()}

@@ -7,6 +7,7 @@ runs:
   dino_sae: [0.4, 2, 0.1]
   dino_batchtopk: [0.4, 2, 0.1]
 notebooks:
+  bundled_circuits: [1.5, 4, 0]
   class_circuit: [0.7, 3, 0]
   train: [0.7, 3, 0]
   fig03_sweep: [0.9, 3, 0.2]

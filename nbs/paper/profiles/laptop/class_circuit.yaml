@@ -1,2 +1,2 @@
-run_name: vit_b
+run_name: clip_6144
 classes: [zebra, pizza, school bus]

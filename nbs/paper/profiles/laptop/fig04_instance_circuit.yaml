@@ -1,3 +1,2 @@
-run_name: vit_b
+run_name: clip_6144
 class_name: school bus
-data_name: train

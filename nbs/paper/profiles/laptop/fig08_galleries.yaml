@@ -1,1 +1,1 @@
-run_names: [vit_b, dino_b, siglip]
+run_names: [clip_6144]

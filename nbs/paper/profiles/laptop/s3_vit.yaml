@@ -1,4 +1,4 @@
-run_name: vit_b
+run_name: clip_6144
 class_name: zebra
 size: 60
 steps: 40

@@ -1,8 +1,7 @@
-run_names: [vit_b, dino_b, siglip]
-classes: 30
+run_names: [clip_6144]
+classes: 50
 train_images: 5
-test_images: 8
-sizes: [30, 100]
-few: 2
-others: 2
-tuning: 20
+test_images: 10
+sizes: [100]
+few: 1
+others: 1

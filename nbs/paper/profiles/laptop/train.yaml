@@ -1,3 +1,3 @@
-run_names: [vit_b, vit_b_sae, dino_b, dino_b_sae, siglip, siglip_sae]
-limits: {vit_b: 50, vit_b_sae: 50, dino_b: 50, dino_b_sae: 50, siglip: 50, siglip_sae: 50}
+run_names: [clip_6144, clip_sae]
+limits: {clip_6144: 100, clip_sae: 100}
 late_mlps: [1, 4, 8]

@@ -10,6 +10,7 @@ runs:
   vit_sae: [60, 12, 7]
   dino_sae: [60, 12, 7]
 notebooks:
+  bundled_circuits: [10, 30, 0]
   class_circuit: [5, 30, 0]
   train: [30, 30, 0]
   fig03_sweep: [600, 30, 100]
