@@ -108,7 +108,8 @@ def test_table_1_takes_the_first_step_of_algorithm_1(run):
     on_data = table1.by_global_weight(run, seeds, None, 5)
     assert on_data["ours"] == top_sources(circuit.into(seeds), 5)
     assert on_data["raw"] == top_sources(circuit.into(seeds, "raw"), 5)
-    assert table1.by_global_weight(run, [top], codes, 5)["ours"] == top_sources(GlobalCircuit(run, codes).into([top]), 5)
+    on_class = table1.by_global_weight(run, [top], codes, 5)
+    assert on_class["ours"] == top_sources(GlobalCircuit(run, codes).into([top]), 5)
     assert (table1.seed_rule, table1.counted_on) == ("active", "data")
     assert table1.shared_with_others([[1, 2], [2, 3, 4, 5], []]) == [0.5, 0.25, 0]
 

@@ -76,10 +76,10 @@ def clt_loss(
     thresholds: Float[Tensor, "layer feature"],
     decoders: Sequence[Tensor],
     biases: Float[Tensor, "layer width"],
-    price: float,
+    sparsity: float,
     product: Callable[[Tensor, Tensor, Tensor], Tensor] = dense_product,
 ) -> Loss:
-    "Eq. 5, from each layer's pre-activations. `price` is λ₁."
+    "Eq. 5, from each layer's pre-activations. `sparsity` is λ₁."
     pending: dict[int, Tensor] = {}
     errors = []
     penalties = []
@@ -90,7 +90,7 @@ def clt_loss(
         rebuilt, pending = reconstruct(layer, written, pending, biases[layer])
         errors.append((y[layer] - rebuilt).square().sum(1))
         norms = decoder_norms(decoders[layer])
-        penalties.append(price * sparsity_penalty(z, norms))
+        penalties.append(sparsity * sparsity_penalty(z, norms))
         penalties.append(PREACT_WEIGHT * preactivation_penalty(h[layer], threshold, norms))
         fired.append(z != 0)
     return Loss(torch.stack(errors).sum() + torch.stack(penalties).sum(), torch.stack(errors).detach(), fired)
