@@ -99,7 +99,8 @@ def clip_steering(photo: str) -> pd.DataFrame:
     "For each box of a photo's circuit, the answer's probability when the box is multiplied by each factor."
     rows = committed("bundled_circuits").table.query("condition == @photo").fillna({"name": ""})
     wide = rows.pivot_table("value", ["box", "name"], "factor", sort=False)
-    return wide.rename(index=lambda box: box.removeprefix("group "), columns="× {:g}".format).round(2)
+    wide = wide.rename(index=lambda box: box.removeprefix("group "), columns="× {:g}".format)
+    return wide.round(2).rename_axis(columns=None)
 
 
 def draw_clip_concepts(key: str) -> Figure:
@@ -108,5 +109,5 @@ def draw_clip_concepts(key: str) -> Figure:
     notes: dict[str, list[str]] = {}
     for each in committed("bundled_circuits").side_table(key).fillna("").to_dict("records"):
         pictures.setdefault(each["row"], []).append(thumbnail(_as_clip_sees(each["photo"]), json.loads(each["heat"])))
-        notes.setdefault(each["row"], []).append(f"{each['name'][:20]}\n{each['concept']}".strip())
+        notes.setdefault(each["row"], []).append(f"{each['name'].removesuffix(' photo')}\n{each['concept']}".strip())
     return contact_sheet(pictures, list(notes.values()))
