@@ -20,6 +20,7 @@ from torch.nn import functional as F
 
 from .confounds import confound
 from visionclt.audit.cues import (
+    APART,
     CUES_A_CLASS,
     FURTHER_CUES,
     LEAST_EFFECT,
@@ -76,7 +77,7 @@ class CueTraits:
     @property
     def is_off_subject(self) -> bool:
         "Whether it keeps away from the subject, and runs off the photo's edge."
-        return self.is_background or (self.on_subject < 0.15 and self.near_subject < 0.8 and self.edge > 1)
+        return self.is_background or (self.on_subject < APART and self.near_subject < 0.8 and self.edge > 1)
 
     @property
     def is_class_specific(self) -> bool:
@@ -392,7 +393,7 @@ class _CueTester:
 
     def background(self, findings: list[Finding]) -> list[Finding]:
         placed = [each for each in findings if each.traits.kind == "concepts"]
-        apart = [each for each in placed if each.traits.on_subject < 0.15 and each.traits.is_class_specific]
+        apart = [each for each in placed if each.traits.on_subject < APART and each.traits.is_class_specific]
         scenery = [each for each in apart if each.traits.edge > 1 and each.verdict != "shortcut"]
         if not scenery or np.any([each.locations.present[each.locations.own] for each in scenery], 0).mean() < 0.5:
             return []
