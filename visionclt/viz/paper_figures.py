@@ -278,12 +278,10 @@ def draw_spurious(sources: pd.DataFrame) -> Figure:
         else:
             axes.scatter(rows.coactivation, rows.weight, 22, color=GREY)
         suspects = rows[rows.suspect]
-        axes.scatter(suspects.coactivation, suspects.weight, 80, "none", edgecolors=RED, label="suspect")
-        for row in suspects.head(3).itertuples():
-            axes.annotate(row.concept, (row.coactivation, row.weight), (6, 2), textcoords="offset points", color=INK)
+        axes.scatter(suspects.coactivation, suspects.weight, 80, "none", edgecolors=RED, label="the rule's suspects")
         axes.set(xlabel="Share of photos with both it and the target", ylabel="Global weight into the target")
-        axes.set(title=plain(name), xlim=(0, 1.03))
-        axes.legend(loc="upper left")
+        axes.set(title=plain(name), xlim=(-0.03, 1.03))
+        axes.legend()
     return figure
 
 # %% ../../nbs/api/viz/paper_figures.ipynb #2b05f157

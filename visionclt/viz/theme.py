@@ -116,19 +116,23 @@ _NAMES = {
 COLOURS = {name: value for value, names in _NAMES.items() for name in names.split()}
 
 
+def _named_colour(condition: str) -> str | None:
+    return COLOURS.get(condition.lower().replace(" ", "_").replace("-", "_"))
+
+
 def colour(condition: str) -> str:
     "The colour that a method, control or role has in every figure."
-    key = condition.lower().replace(" ", "_").replace("-", "_")
-    return COLOURS.get(key) or PALETTE[crc32(key.encode(errors="replace")) % len(PALETTE)]
+    return _named_colour(condition) or PALETTE[crc32(condition.encode(errors="replace")) % len(PALETTE)]
 
 
 def palette(conditions: Iterable[str]) -> dict[str, str]:
-    "Colours for seaborn's `palette`. Where two conditions would share one, the later takes a free colour."
+    "A colour for each condition. One that has none of its own, or would share it, takes the first that is free."
+    ordered = list(dict.fromkeys(conditions))
     chosen: dict[str, str] = {}
-    for condition in dict.fromkeys(conditions):
-        free = (option for option in [colour(condition), *PALETTE] if option not in chosen.values())
+    for condition in sorted(ordered, key=lambda name: _named_colour(name) is None):
+        free = (option for option in [_named_colour(condition), *PALETTE] if option and option not in chosen.values())
         chosen[condition] = next(free, colour(condition))
-    return chosen
+    return {condition: chosen[condition] for condition in ordered}
 
 # %% ../../nbs/api/viz/theme.ipynb #f8097b
 def plain(text: object) -> str:
