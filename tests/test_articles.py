@@ -200,6 +200,15 @@ def test_balancing_the_groups_lifts_the_worst_one(run):
     assert balanced["worst_group"] > original["worst_group"]
 
 
+def test_table_2_measures_what_a_rule_removes():
+    table2 = definitions("paper/table2_waterbirds")
+    split = SimpleNamespace(y=np.array([0, 0, 0, 1, 1]), place=np.array([0, 0, 1, 0, 1]))
+    assert table2.background_effect(torch.from_numpy(4.0 * split.y + split.place), split) == 0.25
+    land, water = both = torch.tensor([[[5.0, 4, 1, 0]], [[5.0, 2, 7, 0]]])
+    assert table2.overlap(land, water, 2) == 0.5 and table2.overlap(land, land, 2) == 1
+    assert table2.share_of_difference(both, [(0, 2)]) == 1.5
+
+
 def test_a_removal_differs_between_the_steered_model_and_the_spliced_one(run):
     embed = definitions("paper/table2_waterbirds").ablated_embeddings
     removal = run, [(0, index) for index in range(20)], run.index.means, run.images.subset(range(2))

@@ -102,9 +102,9 @@ def check_table_2(folder, shorter, left_out):
     means = pd.read_csv(folder / "table2_waterbirds.csv").pivot_table("value", "condition", "metric")
     assert {"splice", "cues", "afr", "ours_spliced"} <= set(means.index) and len(means) == 19
     assert "waterbird_on_land" in means and means.auc["threshold_moved"] == means.auc["original"]
-    assert means.water["random"] == means.water["difference"] and means.water["ours"] == 0.5
+    assert means.water["random"] == means.water["ours"] == 0.5
     assert means.concepts["ours_spliced"] == means.concepts["ours"]
-    assert means.concepts["random"] == means.concepts["difference"]
+    assert means.concepts["random"] == means.concepts["ours"]
     tried = pd.read_csv(folder / "table2_waterbirds-sizes.csv").query("dictionary == 'clt'")
     assert tried.rule.tolist() == ["symmetric"] * 2 + ["difference"] * 3 and tried.water.tolist() == [0.5] * 4 + [0.9]
     fewer = pd.read_csv(shorter / "table2_waterbirds.csv").pivot_table("value", "condition", "metric")
@@ -132,7 +132,7 @@ def test_the_paper_profile(reproduce, tmp_path, names):
         assert {"cues", "afr", "token_dropping", "random_regions", "kmeans", "paper_rule"} <= set(table.condition)
         assert {"independent_flips", "false_pass", "accuracy_range_over_seeds", "twin_alarm"} <= set(table.metric)
     if "table2_waterbirds" in names:
-        left_out = ["cues", "refit", "difference_even_means"]
+        left_out = ["cues", "refit", "ours_spliced", "difference_even_means"]
         shorter = reproduce(names, tmp_path / "shorter", **TABLE2, left_out=left_out)
         check_table_2(folder, shorter, left_out)
         with pytest.raises(InputError, match="row to leave out"):
