@@ -2816,6 +2816,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'visionclt/replacement/modes.py')},
             'visionclt.reproduce.benchmarking': { 'visionclt.reproduce.benchmarking._watched': ( 'api/reproduce/benchmarking.html#_watched',
                                                                                                  'visionclt/reproduce/benchmarking.py'),
+                                                  'visionclt.reproduce.benchmarking.copy_photos': ( 'api/reproduce/benchmarking.html#copy_photos',
+                                                                                                    'visionclt/reproduce/benchmarking.py'),
                                                   'visionclt.reproduce.benchmarking.describe_machine': ( 'api/reproduce/benchmarking.html#describe_machine',
                                                                                                          'visionclt/reproduce/benchmarking.py'),
                                                   'visionclt.reproduce.benchmarking.isolated': ( 'api/reproduce/benchmarking.html#isolated',

@@ -336,6 +336,7 @@ class ModelAudit:
         if not self.tested.findings:
             return "\n".join([self.summary, *map(repr, self.by_class)])
         shown = self.cues[["cue", "class", "name", "looks_like", "verdict", "flips", "low", "high", "sham"]]
+        shown = shown.rename(columns={"sham": "control"})
         text = f"{self.summary}\n{shown.round(2).to_string(index=False)}"
         return f"{text}\nTo repair: {self.repair_command}" if self.shortcuts and self.repair_command else text
 
