@@ -206,7 +206,7 @@ def test_table_2_measures_what_a_rule_removes():
     assert table2.background_effect(torch.from_numpy(4.0 * split.y + split.place), split) == 0.25
     land, water = both = torch.tensor([[[5.0, 4, 1, 0]], [[5.0, 2, 7, 0]]])
     assert table2.overlap(land, water, 2) == 0.5 and table2.overlap(land, land, 2) == 1
-    assert table2.share_of_difference(both, [(0, 2)]) == 1.5
+    assert table2.towards_shortcut(both, [(0, 1), (0, 2)]) == 0.75
 
 
 def test_a_removal_differs_between_the_steered_model_and_the_spliced_one(run):
