@@ -281,7 +281,7 @@ def draw_spurious(sources: pd.DataFrame) -> Figure:
         axes.scatter(suspects.coactivation, suspects.weight, 80, "none", edgecolors=RED, label="the rule's suspects")
         axes.set(xlabel="Share of photos with both it and the target", ylabel="Global weight into the target")
         axes.set(title=plain(name), xlim=(-0.03, 1.03))
-        axes.legend()
+        axes.legend(frameon=True)
     return figure
 
 # %% ../../nbs/api/viz/paper_figures.ipynb #2b05f157
