@@ -181,6 +181,8 @@ def test_a_failed_repair_says_so_first_and_writes_no_model(audited, cli, case, t
         assert status == 1 and stdout.startswith("The repair failed: C1 still flips")
         assert "<h1>The repair failed" in (out / "index.html").read_text(encoding="utf-8")
         assert {file.name for file in out.glob("[!.]*")} == {"index.html", "proof.csv", "cues.csv", "visionclt.json"}
+        with pytest.raises(visionclt.errors.InputError, match="a proof and no weights"):
+            visionclt.load_repaired(out)
 
         status, stdout, _ = cli(*line, "--force")
         assert status == 0 and stdout.startswith("The repair failed") and "No model" not in stdout

@@ -59,6 +59,11 @@ def read_repair(place: str | Path) -> RepairFile:
     "The repair in a folder, or in the file itself."
     path = Path(place).expanduser()
     path = path if path.is_file() else path / _FILE
+    if not path.exists() and path.with_name("proof.csv").exists():
+        raise InputError(
+            f"{path.parent} has a proof and no weights, as when a repair fails its proof. "
+            "Read its index.html, and repair again with --force to keep the model anyway."
+        )
     try:
         tensors, metadata = load_checked(path)
         about = json.loads(metadata["repair"])
