@@ -116,21 +116,22 @@ _NAMES = {
 COLOURS = {name: value for value, names in _NAMES.items() for name in names.split()}
 
 
-def _named_colour(condition: str) -> str | None:
-    return COLOURS.get(condition.lower().replace(" ", "_").replace("-", "_"))
+def _key(condition: str) -> str:
+    return condition.lower().replace(" ", "_").replace("-", "_")
 
 
 def colour(condition: str) -> str:
     "The colour that a method, control or role has in every figure."
-    return _named_colour(condition) or PALETTE[crc32(condition.encode(errors="replace")) % len(PALETTE)]
+    return COLOURS.get(_key(condition)) or PALETTE[crc32(_key(condition).encode(errors="replace")) % len(PALETTE)]
 
 
 def palette(conditions: Iterable[str]) -> dict[str, str]:
     "A colour for each condition. One that has none of its own, or would share it, takes the first that is free."
     ordered = list(dict.fromkeys(conditions))
     chosen: dict[str, str] = {}
-    for condition in sorted(ordered, key=lambda name: _named_colour(name) is None):
-        free = (option for option in [_named_colour(condition), *PALETTE] if option and option not in chosen.values())
+    for condition in sorted(ordered, key=lambda name: _key(name) not in COLOURS):
+        own = COLOURS.get(_key(condition), PALETTE[0])
+        free = (option for option in [own, *PALETTE] if option not in chosen.values())
         chosen[condition] = next(free, colour(condition))
     return {condition: chosen[condition] for condition in ordered}
 
