@@ -68,6 +68,7 @@ website:
               - paper/s3_fig4_roles.ipynb
               - paper/s3_fig5_sensitivity.ipynb
               - paper/s3_fig6_ablation.ipynb
+              - paper/s3_length.ipynb
           - section: Beyond the papers
             contents:
               - paper/typographic_attack.ipynb

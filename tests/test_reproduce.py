@@ -45,6 +45,8 @@ SMALL = {
     "s3_fig3_recovery s3_fig4_roles s3_fig5_sensitivity s3_fig6_ablation": SEARCH
     | dict(sizes={"acronym": 8}, small_sizes={"acronym": 2}, held_out=100, batch_size=100)
     | dict(methods=["coupled", "attribution"], alone_methods=[], ks=[2, 6], alphas=[0.75], variants=["NW"]),
+    "s3_length": dict(sizes={"acronym": 8}, epochs=2, long_prompts=8, long_batch_size=4, scored=4, seeds=[0, 1])
+    | dict(lengths=[2], prompts=8, held_out=4, least_accuracy=0),
     "s3_vit": dict(size=10, steps=4, images=4, least_accuracy=0),
 }
 

@@ -212,9 +212,11 @@ def s3martcirc(study: Study, settings: SearchSettings) -> Ranking:
     batches = study.shuffled(settings.seed)
     history = list[dict[str, float]]()
     margin = torch.zeros(len(study.nodes), dtype=torch.float64)
+    classified = torch.zeros(len(study.nodes), dtype=torch.bool)
     for stage in progress(stages(settings), desc="S³martCirc"):
         c = form.coefficients()
         if stage == "C":
+            classified |= is_important(c)
             descend(form.optimiser, classification_loss(c, study.fi) + form.penalty * regulariser(c))
             continue
         gates = gates_of(c)
@@ -225,5 +227,5 @@ def s3martcirc(study: Study, settings: SearchSettings) -> Ranking:
     c = form.coefficients().detach()
     _, passthrough, functional = c
     # A node that was never important at a classification step takes the role that such a step would give it.
-    roles = torch.where(functional == passthrough, study.fi > 1, functional > passthrough)
+    roles = torch.where(classified, functional > passthrough, study.fi > 1)
     return Ranking(margin, roles, int(is_important(c).sum()), history)

@@ -292,7 +292,12 @@ _GROUPS = {
         "backup name mover": "9.0 9.7 10.1 10.2 10.6 10.10 11.2 11.9",
         "negative name mover": "10.7 11.10",
     },
-    "acronym": {"previous token": "1.0 2.2 4.11", "bridge": "5.8", "letter mover": "8.11 9.9 10.10 11.4"},
+    "acronym": {
+        "previous token": "1.0 2.2 4.11",
+        "bridge": "5.8",
+        "letter mover": "9.9 11.4",
+        "letter mover or bridge": "8.11 10.10",
+    },
     "induction": {"induction": "5.1 5.5 6.9 7.2 7.10"},
     "sequence": {"member detection": "4.4", "last member": "7.11", "successor": "9.1"},
 }

@@ -123,6 +123,7 @@ _LABELS = {
     "accuracy_change_percent": "accuracy change without\nthe circuit (%)",
     "accuracy_alone": "accuracy of\nthe circuit alone",
     "overlap": "overlap of two seeds'\ncircuits (Jaccard)",
+    "shared": "share of the long\nsearch's nodes",
     "selected_small": "nodes still important\nat the end",
     "heads": "heads in the circuit",
     "logit_change": "logit change without\nthe circuit",

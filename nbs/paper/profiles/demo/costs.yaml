@@ -26,6 +26,7 @@ notebooks:
   s3_fig4_roles: [0.3, 3, 0]
   s3_fig5_sensitivity: [0.6, 3, 0]
   s3_fig6_ablation: [0.7, 3, 0]
+  s3_length: [0.3, 3, 0]
   s3_prompt_files: [0.6, 3, 0]
   s3_vit: [0.8, 3, 0]
   scorecard: [0.2, 3, 0]

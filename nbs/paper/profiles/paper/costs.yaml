@@ -29,6 +29,7 @@ notebooks:
   s3_fig4_roles: [2, 30, 0]
   s3_fig5_sensitivity: [60, 30, 0]
   s3_fig6_ablation: [70, 30, 0]
+  s3_length: [10, 30, 0]
   s3_prompt_files: [5, 30, 0]
   s3_vit: [10, 30, 0]
   scorecard: [0.2, 30, 0]
