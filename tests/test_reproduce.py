@@ -144,8 +144,8 @@ def test_the_paper_profile(reproduce, tmp_path, names):
 def test_a_failure_stops_no_other_notebook_and_leaves_no_stale_figure(cli, tmp_path, monkeypatch):
     runners = {"train": run_notebook, "scorecard": run_here}  # the one that fails has a real kernel
     monkeypatch.setattr("visionclt.commands.reproduce.run_notebook", lambda nb, *rest: runners[nb.stem](nb, *rest))
-    arguments = ["reproduce", "train", "scorecard", "--out", tmp_path / "out", "--set", f"models.vit={tmp_path}"]
-    variant = with_variant(load_profile("demo", models={"vit": str(tmp_path)}, out=str(tmp_path / "out")), {})
+    arguments = ["reproduce", "train", "scorecard", "--out", tmp_path / "out", "--set", f"models.clip={tmp_path}"]
+    variant = with_variant(load_profile("demo", models={"clip": str(tmp_path)}, out=str(tmp_path / "out")), {})
     with claim(variant.folder, "figures") as folder:
         (folder / "train.png").write_text("an earlier result")
     status, stdout, stderr = cli(*arguments)

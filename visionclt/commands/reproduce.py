@@ -78,7 +78,7 @@ def reproduce_papers(
     out
         Results go to a folder in here that is named after the profile.
     changes
-        KEY=VALUE, for a notebook's parameter or a path such as runs.vit.tokens. The results get their own folder.
+        KEY=VALUE, for a notebook's parameter or a path such as runs.clip.tokens. The results get their own folder.
     trained
         NAME=FOLDER, to use a run that was trained elsewhere as the profile's run NAME.
     dry_run

@@ -11,6 +11,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ import pandas as pd
 import visionclt
 from ..errors import InputError
 from .profiles import Profile, look_up, read_parameters, resolve
-from .sources import Sources, locate_dataset
+from .sources import Sources, dataset_title, is_downloaded, locate_dataset
 
 # %% ../../nbs/api/reproduce/runner.ipynb #c5
 class Needs(NamedTuple):
@@ -67,8 +68,9 @@ def plan(profile: Profile, given: Mapping[str, Mapping[str, Any]]) -> pd.DataFra
 
     def row(stage: str, models: list[str], datasets: list[str], cost: list[float]) -> None:
         ids = ", ".join(profile.models[model] for model in models)
-        absent = " ".join(missing(profile, datasets))
-        rows.setdefault(stage, (stage, ids, ", ".join(dict.fromkeys(datasets)), *cost, absent))
+        absent = {name: missing(profile, [name]) for name in datasets if not is_downloaded(profile, name)}
+        read = ", ".join(dataset_title(profile, name) for name in dict.fromkeys(datasets) if not absent.get(name))
+        rows.setdefault(stage, (stage, ids, read, *cost, " ".join(chain(*absent.values()))))
 
     for name, values in given.items():
         needed = needs(name, profile, values)

@@ -130,6 +130,10 @@ _ROWS = {
     "splice_all_words": "SpLiCE, no word removed",
     "kmeans": "k-means",
     "afr": "AFR",
+    "sae": "the paper's rule, SAE",
+    "batchtopk_sae": "the paper's rule, BatchTopK",
+    "difference": "the difference rule",
+    "original_c1": "a weaker penalty",
 }
 
 

@@ -9,11 +9,11 @@ datasets:
   test: {title: bundled photos (test), bundled: val}
   groups: {title: bundled objects on textures, bundled: groups, split: train}
 runs:
-  vit:
-    {model: vit, images: train, init: tokens, features: 384, l0: 16, tokens: 150000, batch: 512, reuse: 8, index: 120}
-  clip: {model: clip, images: train, features: 128, l0: 8, tokens: 20000, batch: 512, reuse: 8, end_to_end: 0, index: 24}
-  dino: &dino
-    {model: dino, images: train, unlabelled: [groups], init: tokens, features: 256, l0: 12, tokens: 70000, batch: 512,
-     reuse: 8, index: 65}
-  dino_sae: {<<: *dino, kind: sae}
-  dino_batchtopk: {<<: *dino, kind: batchtopk_sae}
+  clip: &clip
+    {model: clip, images: train, unlabelled: [groups], features: 384, l0: 12, tokens: 60000, batch: 256, reuse: 8,
+     end_to_end: 0, index: 120}
+  clip_sae: &sae {<<: *clip, kind: sae, tokens: 20000, index: 24}
+  clip_batchtopk: {<<: *sae, kind: batchtopk_sae}
+  dino: &other {model: dino, images: train, features: 256, l0: 12, tokens: 30000, batch: 256, reuse: 8, end_to_end: 0, index: 48}
+  # This one is trained only if --set names it for a notebook.
+  vit: {<<: *other, model: vit}

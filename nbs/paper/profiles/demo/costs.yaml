@@ -4,8 +4,8 @@ runs:
   vit: [1.7, 3, 0.4]
   clip: [0.5, 3, 0.1]
   dino: [0.5, 2, 0.2]
-  dino_sae: [0.4, 2, 0.1]
-  dino_batchtopk: [0.4, 2, 0.1]
+  clip_sae: [0.4, 2, 0.1]
+  clip_batchtopk: [0.4, 2, 0.1]
 notebooks:
   bundled_circuits: [1.5, 4, 0]
   class_circuit: [0.7, 3, 0]

@@ -1,3 +1,4 @@
+run_name: vit
 classes: [hummingbird, freight car]
 cues: {hummingbird: a bird feeder, freight car: graffiti}
 judge_model_names: [clip16]

@@ -1,3 +1,4 @@
+run_name: vit
 class_name: zebra
 size: 100
 steps: 600

@@ -6,3 +6,5 @@ sample: 200
 validation: 500
 audited: 500
 steps: 200
+words: 15000
+left_out: []
