@@ -73,10 +73,10 @@ def compute_dtype(device: str | torch.device) -> torch.dtype:
 @cache
 def gflops_per_core() -> float:
     "The CPU's measured rate in a bfloat16 matrix product, which puts a wall time in context."
-    size = 768
+    size = 512
     times = list[float]()
     matrix = torch.full((size, size), 0.5, dtype=torch.bfloat16)
-    while len(times) < 2 or sum(times) < 0.2:
+    while sum(times) < 0.2:
         start = time.perf_counter()
         matrix.mm(matrix)
         times.append(time.perf_counter() - start)

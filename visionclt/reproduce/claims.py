@@ -67,7 +67,7 @@ def change_along(table: pd.DataFrame, along: str, fixed: str, scale: float = 1, 
     "The change from the smallest `along` to the largest, at the commonest value of `fixed`."
     rows = rows_where(table, **wanted)
     values = rows[rows[fixed] == rows[fixed].mode()[0]].sort_values(along).value
-    return Effect(scale * (values.iloc[-1] - values.iloc[0]))
+    return Effect(scale * (values.iloc[-1] - values.iloc[0]), saturated=is_saturated(values))
 
 # %% ../../nbs/api/reproduce/claims.ipynb #9f3959
 class Claim(NamedTuple):

@@ -11,9 +11,9 @@ datasets:
 runs:
   clip: &clip
     {model: clip, images: train, unlabelled: [groups], features: 384, l0: 12, tokens: 60000, batch: 256, reuse: 8,
-     end_to_end: 0, index: 120}
-  clip_sae: &sae {<<: *clip, kind: sae, tokens: 20000, index: 24}
+     end_to_end: 0, index: 96}
+  clip_sae: &sae {<<: *clip, kind: sae, tokens: 8000, index: 12}
   clip_batchtopk: {<<: *sae, kind: batchtopk_sae}
-  dino: &other {model: dino, images: train, features: 256, l0: 12, tokens: 30000, batch: 256, reuse: 8, end_to_end: 0, index: 48}
+  dino: &other {model: dino, images: train, features: 256, l0: 12, tokens: 15000, batch: 256, reuse: 8, end_to_end: 0, index: 24}
   # This one is trained only if --set names it for a notebook.
   vit: {<<: *other, model: vit}

@@ -1,1 +1,3 @@
 run_names: [clip16, dino, vit]
+concepts: 4
+images: 5

@@ -8,3 +8,4 @@ shortlist: 2000
 ks: [2, 4, 6, 8, 10]
 alphas: [0.0, 0.25, 0.5, 0.75, 1.0]
 middle_sizes: {ioi: 10}
+sizes: {ioi: 76}

@@ -8,3 +8,4 @@ audited: 500
 steps: 200
 words: 15000
 left_out: []
+on_water: 10000
