@@ -30,7 +30,7 @@ notebooks:
   s3_fig4_roles: [0.4, 4, 0]
   s3_fig5_sensitivity: [3, 4, 0]
   s3_fig6_ablation: [4, 4, 0]
-  s3_length: [35, 4, 0]
+  s3_length: [30, 4, 0]
   s3_prompt_files: [3.5, 4, 0]
   s3_vit: [3, 4, 0]
   scorecard: [0.2, 4, 0]
