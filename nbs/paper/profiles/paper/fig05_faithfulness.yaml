@@ -4,4 +4,3 @@ classes: 50
 train_images: 200
 test_images: 50
 sizes: [10, 30, 100, 300, 1000, 3000, 10000, 30000]
-settings: [all_layers, later_layers, frozen]
