@@ -240,6 +240,6 @@ def test_an_installed_package_reproduces_outside_the_checkout(copy, tiny, tmp_pa
     assert Path(found.strip()).is_relative_to(tmp_path / "site")
     tour = "from visionclt.book import clip_circuit; print(clip_circuit('espresso').title)"
     assert "espresso" in run(sys.executable, "-c", tour, **there)
-    small = [f"models.vit={tiny / 'model'}", "runs.vit.features=32", "runs.vit.tokens=2000"]
+    small = [f"models.clip={tiny / 'model'}", "runs.clip.features=32", "runs.clip.tokens=2000"]
     run(tmp_path / "site" / "bin" / "visionclt", "reproduce", "class_circuit", "--set", *small, **there)
     assert len(list(tmp_path.glob("figures/*/class_circuit.png"))) == 1
