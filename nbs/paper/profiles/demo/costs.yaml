@@ -1,7 +1,7 @@
 # [minutes, GiB of memory, GiB of disk], for 2 CPU cores in float32. Minutes are measured, and split by guess between a run and its first notebook.
 language_models: [gpt2]
 runs:
-  vit: [0.3, 3, 0.4]
+  vit: [0.3, 3, 0.4]  # an estimate, since no notebook trains it by default
   clip: [1.4, 3, 0.1]
   dino: [0.2, 2, 0.2]
   clip_sae: [0.2, 2, 0.1]
